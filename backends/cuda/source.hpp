@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "backends/gpu/thread_ir.hpp"
+
+namespace safetile::detail::cuda {
+
+/// The name of the device function: the kernel's, made an identifier.
+std::string entry_name(const gpu::Program& program);
+/// CUDA C++ that includes no header, so that NVRTC compiles it quickly.
+std::string print_source(const gpu::Program& program);
+
+}  // namespace safetile::detail::cuda

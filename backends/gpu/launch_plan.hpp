@@ -1,0 +1,65 @@
+// What the host must do to launch a lowered kernel, on a real GPU or in the simulator.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ir/arguments.hpp"
+
+namespace safetile::detail::gpu {
+
+/// The value of the fault flag while no check has failed. A failed check lowers it to its index.
+inline constexpr std::uint32_t no_fault = 0xFFFFFFFF;
+
+/// One parameter of the device function.
+struct KernelParameter {
+  enum class Kind : std::uint8_t { address, extent, stride, scalar, grid_extent, fault_flag };
+
+  Kind kind = Kind::address;
+  int argument = -1;
+  int axis = -1;
+  DType dtype = DType::u64;  ///< It is passed in size_of(dtype) bytes.
+
+  friend bool operator==(const KernelParameter&, const KernelParameter&) = default;
+};
+
+/// A descriptor through which the copy engine moves boxes of one argument. It pads loads with zeros.
+struct TensorMap {
+  int argument = -1;
+  DType dtype = DType::none;
+  std::vector<int> axes{};  ///< The argument's axes, the one of unit stride first.
+  std::vector<int> box{};   ///< Elements along each of those.
+  int swizzle_bytes = 0;    ///< 0, 32, 64 or 128.
+
+  friend bool operator==(const TensorMap&, const TensorMap&) = default;
+};
+
+struct LaunchPlan {
+  int threads = 0;
+  int shared_bytes = 0;  ///< Dynamic shared memory.
+  int cluster = 1;
+  /// The blocks loop over the programs, so any multiple of `cluster` of them will do; launch as many as are resident.
+  /// Otherwise there is one block for each program. The grid has one axis either way.
+  bool persistent = false;
+  /// The device function takes the tensor maps by value, 128 bytes each, and then the parameters.
+  std::vector<TensorMap> tensor_maps;
+  std::vector<KernelParameter> parameters;
+};
+
+/// The value of a parameter in one launch; `fault_flag` is the device address of a u32.
+inline Bits parameter_value(const KernelParameter& parameter, const ir::Invocation& invocation,
+                            const void* fault_flag) {
+  using Kind = KernelParameter::Kind;
+  if (parameter.kind == Kind::fault_flag) return reinterpret_cast<std::uintptr_t>(fault_flag);
+  if (parameter.kind == Kind::grid_extent) return invocation.grid[parameter.axis];
+  const ir::Argument& argument = invocation.arguments[parameter.argument];
+  switch (parameter.kind) {
+    case Kind::address: return reinterpret_cast<std::uintptr_t>(argument.data);
+    case Kind::extent: return argument.extents[parameter.axis];
+    case Kind::stride: return argument.extents[parameter.axis] > 1 ? argument.strides[parameter.axis] : 0;
+    default: return argument.scalar;
+  }
+}
+
+}  // namespace safetile::detail::gpu

@@ -1,0 +1,29 @@
+// What the shared GPU passes need to know of a chip.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "backends/gpu/thread_ir.hpp"
+
+namespace safetile::detail::gpu {
+
+struct Target {
+  std::string name;
+  int lanes = 32;
+  int shared_bytes = 0;  ///< The most that one block may use.
+  MatrixFamily warp_matrix = MatrixFamily::mma_sync;
+  bool copy_async = false;
+  bool load_matrix = false;
+  bool store_matrix = false;
+  /// TMA, mbarriers, clusters and wgmma: what the warp-specialised schedule needs.
+  bool warpgroup_matrix = false;
+};
+
+/// sm_80 to sm_121, such as "sm_90a".
+std::optional<Target> nvidia_target(std::string_view name);
+/// A chip with 64 lanes and MFMA instructions, which the simulator runs.
+Target wave64_target();
+
+}  // namespace safetile::detail::gpu

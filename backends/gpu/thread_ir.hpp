@@ -1,0 +1,169 @@
+// The thread-level IR: what one GPU thread does, with tiles unrolled into registers. The source printers and the
+// simulator both read it, so what the simulator checks is what the GPU runs.
+#pragma once
+
+#include <safetile/detail/location.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "backends/gpu/launch_plan.hpp"
+#include "ir/operations.hpp"
+
+namespace safetile::detail::gpu {
+
+/// An index into Program::registers.
+using Reg = int;
+inline constexpr Reg no_reg = -1;
+using Regs = std::vector<Reg>;
+
+struct Register {
+  enum class Kind : std::uint8_t {
+    value,     ///< Written by one instruction, and read only after it, in its region or one inside that.
+    variable,  ///< Written by any number of instructions, anywhere.
+    constant,
+  };
+
+  DType dtype = DType::none;
+  Kind kind = Kind::value;
+  Bits bits = 0;  ///< Of a constant.
+};
+
+/// Inputs are listed in brackets. A *word* is a u32. Global addresses are u64, and shared ones u32; an access adds
+/// `offset` bytes to its address, is aligned to its whole size, and moves its registers' bytes in order.
+enum class Code : std::uint8_t {
+  // Values.
+  compute,    ///< An element-wise `opcode` of the tile IR, with its meaning.
+  move,       ///< [source] to a variable.
+  pack,       ///< [2 or 4 narrow elements], first lowest, to a word.
+  pack_cast,  ///< [2 f32] to a word of two `dtype` (f16 or bf16), rounded as by `cast`.
+  unpack,     ///< [word] to its element number `index`.
+  thread_id,  ///< i32, as are the next two. The blocks of a cluster are consecutive.
+  block_id,
+  block_count,
+  parameter,      ///< LaunchPlan::parameters[`index`].
+  shared_buffer,  ///< The address of byte `offset` of shared memory, whose start is aligned to 1024.
+
+  // Memory. Where a load's guard is false its outputs take the fallbacks, if it has any.
+  load_global,    ///< [address, fallbacks...]. `read_only`: nothing writes it during the launch.
+  store_global,   ///< [address, values...]
+  atomic_global,  ///< [address, value, expected if any] by `combine`, to the old value if there is an output.
+  load_shared,    ///< [address]
+  store_shared,   ///< [address, values...]
+  atomic_shared,  ///< [address, value] by `combine`.
+  raise,          ///< [fault flag]: atomically lowers it to `index`.
+
+  // Within a warp; every lane takes part. Only warp_barrier orders memory between lanes.
+  shuffle_xor,   ///< [value] from lane (own lane ^ `index`).
+  shuffle_from,  ///< [value] from lane `index`.
+  load_matrix,   ///< [address] to 1, 2 or 4 words, as ldmatrix.m8n8.b16; `transposed` is .trans.
+  store_matrix,  ///< [address, 1, 2 or 4 words], as stmatrix.
+  mma,           ///< [words of A, words of B, sums] to sums, by `matrix`.
+  warp_barrier,
+
+  // Barriers. They order all earlier accesses of their threads before all later ones.
+  barrier,          ///< Number `index`, among `count` threads.
+  cluster_barrier,  ///< Among all threads of the cluster; it also publishes the mbarriers that they initialised.
+
+  // Asynchronous copies of each thread (cp.async).
+  copy_async,   ///< [shared address, global address, i32 n]: reads n of 16 bytes, and fills the rest with zeros.
+  copy_commit,  ///< Closes a group.
+  copy_wait,    ///< Until at most `count` of this thread's groups are pending.
+
+  // mbarriers: 8 bytes of shared memory each, at [address] + `offset`.
+  mbarrier_init,    ///< Each phase takes `count` arrivals.
+  mbarrier_arrive,  ///< With a second input, at the same address in the block of that rank in the cluster.
+  mbarrier_expect,  ///< Arrives, and adds `count` bytes that the phase waits for.
+  mbarrier_wait,    ///< [address, parity]: until the current phase has the other parity.
+
+  // The copy engine (TMA), through LaunchPlan::tensor_maps[`index`]. Coordinates are i32, innermost first.
+  /// [shared address, mbarrier, coordinates...]. With `count` above 1, to the same addresses in that many blocks.
+  tensor_load,
+  tensor_store,  ///< [shared address, coordinates...]
+  store_commit,  ///< Closes a group of this thread's tensor stores.
+  store_wait,  ///< Until at most `count` groups are pending; with `read_only`, only until they have read their source.
+  /// Orders this thread's ordinary shared-memory writes before later reads by the copy engine and by warpgroup_mma.
+  proxy_fence,
+
+  // wgmma: asynchronous, by four warps.
+  /// [u64 descriptor of A or 4 words of it, u64 descriptor of B] are multiplied and added to the outputs, by `matrix`.
+  warpgroup_mma,
+  warpgroup_fence,   ///< Must stand between any other write of the registers of a warpgroup_mma and it.
+  warpgroup_commit,  ///< Closes a group.
+  /// Until at most `count` groups of this warp are pending. The inputs of a fence or wait, and the outputs of a
+  /// wait, only pin registers in place for the vendor's compiler.
+  warpgroup_wait,
+  set_registers,  ///< Changes this warpgroup's register budget to `count`, from `index`.
+
+  // Control.
+  branch,       ///< [condition]: `body`, else `otherwise`. Lanes may diverge.
+  loop,         ///< Repeats `body` until exit_unless leaves it. With `count` 1, it must not be unrolled.
+  exit_unless,  ///< [condition], directly in a loop's body.
+
+  /// An access to a buffer follows; plan_barriers turns these marks into barriers, or drops them.
+  hazard,
+};
+
+/// The instruction set that a matrix instruction belongs to, which fixes how lanes hold its operands.
+enum class MatrixFamily : std::uint8_t {
+  mma_sync,  ///< NVIDIA, one warp: A row-major, B column-major.
+  wgmma,     ///< NVIDIA, four warps.
+  mfma,      ///< AMD CDNA, one wave of 64 lanes.
+};
+
+struct MatrixInstruction {
+  MatrixFamily family = MatrixFamily::mma_sync;
+  int m = 0;
+  int n = 0;
+  int k = 0;
+  DType operand = DType::none;
+  /// wgmma: the operand in shared memory has M, or N, as its axis of unit stride, and not K.
+  bool a_transposed = false;
+  bool b_transposed = false;
+};
+
+struct Instruction {
+  Code code = Code::compute;
+  Regs inputs{};
+  Regs outputs{};
+  Reg guard = no_reg;  ///< A bool: lanes where it is false skip the instruction.
+  Opcode opcode = Opcode::constant;
+  Combine combine = Combine::exchange;
+  DType dtype = DType::none;
+  int index = 0;
+  int count = 0;
+  std::int64_t offset = 0;
+  bool read_only = false;
+  bool transposed = false;
+  bool atomic = false;  ///< A global load or store of one element that may race with atomics.
+  MatrixInstruction matrix{};
+  std::vector<Instruction> body{};
+  std::vector<Instruction> otherwise{};
+  Location location{};
+};
+
+using Instructions = std::vector<Instruction>;
+
+struct Program {
+  std::string name;
+  int lanes = 32;
+  LaunchPlan plan;
+  std::vector<Register> registers;
+  Instructions body;
+  /// For `resources()`.
+  std::string schedule;
+  int stages = 0;
+};
+
+/// Calls `visit` on each instruction, before those inside it.
+template <class List, class Visitor>
+void walk(List& instructions, const Visitor& visit) {
+  for (auto& instruction : instructions) {
+    visit(instruction);
+    walk(instruction.body, visit);
+    walk(instruction.otherwise, visit);
+  }
+}
+
+}  // namespace safetile::detail::gpu

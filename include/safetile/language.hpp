@@ -1,0 +1,13 @@
+// Everything that is written inside a kernel.
+#pragma once
+
+#include <safetile/control.hpp>
+#include <safetile/indexed_access.hpp>
+#include <safetile/kernel.hpp>
+#include <safetile/math.hpp>
+#include <safetile/operators.hpp>
+#include <safetile/parameters.hpp>
+#include <safetile/rearrange.hpp>
+#include <safetile/reduce.hpp>
+#include <safetile/tile.hpp>
+#include <safetile/tile_access.hpp>

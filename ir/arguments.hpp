@@ -1,0 +1,42 @@
+// What a launch gives a compiled kernel, on every back end.
+#pragma once
+
+#include <safetile/detail/dtype.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace safetile::detail::ir {
+
+using Extents = std::array<std::int64_t, max_rank>;
+
+/// The value of one parameter: a strided tensor, or a scalar.
+struct Argument {
+  std::byte* data = nullptr;  ///< The device address of element (0, ..., 0), aligned to the element's size.
+  Extents extents{};
+  Extents strides{};  ///< In elements.
+  Bits scalar = 0;
+};
+
+/// How many programs lie along each axis. Programs are numbered in row-major order.
+using Grid = Extents;
+inline constexpr Grid single_program{1, 1, 1, 1, 1, 1};
+
+constexpr std::int64_t program_count(const Grid& grid) {
+  std::int64_t count = 1;
+  for (const std::int64_t extent : grid) count *= extent;
+  return count;
+}
+
+struct Invocation {
+  std::span<const Argument> arguments;
+  Grid grid = single_program;
+};
+
+/// The index in Function::checks of a check that failed, if any did.
+using Fault = std::optional<int>;
+
+}  // namespace safetile::detail::ir

@@ -1,0 +1,17 @@
+// The reference meaning of the tile IR: plain loops, one program at a time, with no optimisation to be wrong about.
+#pragma once
+
+#include <cstdint>
+
+#include "ir/arguments.hpp"
+#include "ir/ir.hpp"
+
+namespace safetile::detail::ir {
+
+/// How many turns the `while_` loops of one program may take in all.
+inline constexpr std::int64_t interpreter_step_limit = std::int64_t{1} << 22;
+
+/// Runs a function whose partitions are bound, on host memory. Throws KernelError at the step limit.
+Fault interpret(const Function& function, const Invocation& invocation);
+
+}  // namespace safetile::detail::ir
