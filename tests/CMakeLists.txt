@@ -1,16 +1,25 @@
-find_package(Catch2 3 REQUIRED)
-include(Catch)
+include(${PROJECT_SOURCE_DIR}/cmake/catch2.cmake)
+
+add_library(test_settings INTERFACE)
+target_link_libraries(test_settings INTERFACE safetile safetile_internal Catch2::Catch2WithMain)
+# Tests spend their time in the library, and compile several times faster this way.
+target_compile_options(test_settings INTERFACE -O0)
+# Catch2 names its tests with __COUNTER__, which Clang 22 calls an extension.
+target_compile_definitions(test_settings INTERFACE CATCH_CONFIG_NO_COUNTER)
 
 # Makes the executable test_<name> from the sources in the current folder.
 function(safetile_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
-  target_link_libraries(test_${name} PRIVATE safetile safetile_internal Catch2::Catch2WithMain)
-  # Tests spend their time in the library, and compile several times faster this way.
-  target_compile_options(test_${name} PRIVATE -O0)
-  # Catch2 names its tests with __COUNTER__, which Clang 22 calls an extension.
-  target_compile_definitions(test_${name} PRIVATE CATCH_CONFIG_NO_COUNTER)
-  catch_discover_tests(test_${name} TEST_PREFIX "${name}: " PROPERTIES SKIP_RETURN_CODE 4)
+  target_link_libraries(test_${name} PRIVATE test_settings)
+  safetile_sanitize(test_${name} ${name})
+  list(LENGTH sources source_count)
+  if(SAFETILE_PCH AND source_count GREATER 2)
+    target_precompile_headers(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/precompiled.hpp)
+  endif()
+  # Skips are read from the output: Catch2 exits with 4 after a skip, but also after four failed checks.
+  catch_discover_tests(test_${name} TEST_PREFIX "${name}: "
+                       PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION "test cases: 1 . 1 skipped")
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

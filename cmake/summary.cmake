@@ -1,0 +1,15 @@
+# Says which back ends this build has, and how to get the others.
+
+find_package(CUDAToolkit QUIET)
+
+set(cpu "left out: install LLVM 22 and oneTBB (apt install llvm-22-dev libtbb-dev), and set SAFETILE_CPU=ON")
+if(TARGET safetile_cpu)
+  set(cpu "yes")
+endif()
+
+set(cuda "left out: install the CUDA toolkit, 13.0 or later, and put its nvcc on PATH or set CUDAToolkit_ROOT")
+if(TARGET safetile_cuda AND CUDAToolkit_FOUND)
+  set(cuda "yes (toolkit ${CUDAToolkit_VERSION}; NVRTC and the driver are opened at run time)")
+endif()
+
+message(NOTICE "safetile ${PROJECT_VERSION}, back ends:\n  reference  yes\n  cpu        ${cpu}\n  cuda       ${cuda}")

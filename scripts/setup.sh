@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what they need, and configures their builds.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+jobs=${SAFETILE_JOBS:-$(nproc)}
+
+say() { printf 'safetile: %s\n' "$*" >&2; }
+have() { command -v "$1" >/dev/null; }
+
+apt_get() {
+  local as_root=()
+  if ((EUID != 0)); then as_root=(sudo); fi
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@" >/dev/null
+}
+
+# Installs those of the given Debian packages that are missing. Fails if it cannot.
+install_packages() {
+  if ! have apt-get; then
+    say "this system has no apt, so these are assumed to be there under other names: $*"
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)) && ! have sudo; then
+    say "there is no sudo; as root, run: apt-get install ${missing[*]}"
+    return 1
+  fi
+  say "installing ${missing[*]}"
+  if [[ -z ${apt_is_updated:-} ]]; then
+    # One unreachable source fails the update, though the others may have all that is needed.
+    apt_get update || say "apt-get update failed; trying with the lists at hand"
+    apt_is_updated=1
+  fi
+  apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+# A back end whose packages cannot be had is left out, and CMake's summary says how to get it.
+set_up_library() {
+  install_packages g++ cmake ninja-build libboost-dev libfmt-dev
+  install_packages ccache || say "going on without ccache"
+  install_packages llvm-22-dev libtbb-dev libzstd-dev zlib1g-dev || say "going on without the cpu back end"
+}
+
+set_up_tests() {
+  set_up_library
+  install_packages pkg-config libbenchmark-dev
+  install_packages clang-22 || say "going on without Clang: its compile-fail tests will be skipped"
+  # Debian 12 has Catch2 2, and conda-forge's builds after 3.5 do not link with g++ 12.
+  if [[ ! -d .deps/catch2/lib/cmake/Catch2 ]] && have micromamba; then
+    say "installing Catch2 3.5 from conda-forge into .deps/catch2"
+    micromamba create --quiet --yes --prefix "$PWD/.deps/catch2" --channel conda-forge catch2=3.5 >/dev/null ||
+      say "that failed, so CMake will fetch Catch2"
+  fi
+  [[ -d .deps/catch2/lib/cmake/Catch2 ]] || install_packages git ca-certificates
+}
+
+# Usage: configure FOLDER [CMAKE_OPTION...]
+configure() {
+  local folder=$1 options=(--log-level=NOTICE)
+  shift
+  if have ninja; then options+=(-G Ninja); fi
+  if have ccache; then
+    options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+    export CCACHE_SLOPPINESS=pch_defines,time_macros
+  fi
+  if [[ -d .deps/catch2/lib/cmake/Catch2 ]]; then options+=("-DCatch2_DIR=$PWD/.deps/catch2/lib/cmake/Catch2"); fi
+  cmake -S . -B "$folder" --no-warn-unused-cli "${options[@]}" "$@"
+}
+
+# The same, for a build that runs tests: -O1 compiles much faster than -O3, and runs nearly as fast.
+configure_tests() {
+  configure "$@" -DSAFETILE_BUILD_TESTS=ON -DSAFETILE_WERROR=ON -DSAFETILE_PCH=ON -DCMAKE_CXX_FLAGS_RELEASE=-O1
+}
+
+# Usage: build FOLDER [TARGET...]
+build() {
+  local folder=$1
+  shift
+  cmake --build "$folder" --parallel "$jobs" ${1:+--target "$@"}
+}
+
+# Usage: run_tests FOLDER [CTEST_OPTION...]
+run_tests() {
+  local folder=$1
+  shift
+  ctest --test-dir "$folder" --parallel "$jobs" --output-on-failure --no-tests=error "$@"
+}
