@@ -22,8 +22,11 @@ find_package(Threads REQUIRED)
 include(cmake/components.cmake)
 
 add_subdirectory(ir)
+add_subdirectory(partition)
+add_subdirectory(runtime)
 add_subdirectory(backends/gpu)
 add_subdirectory(backends/cuda)
+add_subdirectory(jit)
 
 if(SAFETILE_BUILD_TESTS)
   enable_testing()

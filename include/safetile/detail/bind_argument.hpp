@@ -1,0 +1,100 @@
+// Matches what the host passes to what a kernel declares. Each mistake stops at one static_assert.
+#pragma once
+
+#include <safetile/detail/task.hpp>
+#include <safetile/partition.hpp>
+
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace safetile::detail {
+
+/// The kind of parameter that a host type can fill. Whatever is not a tensor is taken for a number.
+template <class X>
+struct ArgumentTraits {
+  static constexpr ParameterKind kind = ParameterKind::scalar;
+  using Given = std::tuple<>;
+};
+
+template <ParameterKind Kind, class T, int Rank, bool Owned = false>
+struct TensorArgumentTraits {
+  static constexpr ParameterKind kind = Kind;
+  static constexpr DType dtype = dtype_of<T>;
+  static constexpr int rank = Rank;
+  using Given = std::conditional_t<Owned, std::tuple<Tensor<std::remove_const_t<T>, Rank>>, std::tuple<>>;
+};
+
+template <class T, int Rank>
+struct ArgumentTraits<Tensor<T, Rank>> : TensorArgumentTraits<ParameterKind::ref, T, Rank> {};
+template <class T, int Rank>
+struct ArgumentTraits<View<T, Rank>> : TensorArgumentTraits<ParameterKind::ref, T, Rank> {};
+template <class T, int Rank, bool Owned>
+struct ArgumentTraits<Partition<T, Rank, Owned>> : TensorArgumentTraits<ParameterKind::mut, T, Rank, Owned> {};
+template <class T, int Rank>
+struct ArgumentTraits<AtomicView<T, Rank>> : TensorArgumentTraits<ParameterKind::atomic, T, Rank> {};
+
+/// Joins lists of given tensors into nothing, the one tensor, or a tuple.
+template <class... Lists>
+struct JoinGiven {
+  using type = void;
+};
+template <class Only>
+struct JoinGiven<std::tuple<Only>> {
+  using type = Only;
+};
+template <class First, class Second, class... Rest>
+struct JoinGiven<std::tuple<First, Second, Rest...>> {
+  using type = std::tuple<First, Second, Rest...>;
+};
+template <class... A, class... B, class... Rest>
+struct JoinGiven<std::tuple<A...>, std::tuple<B...>, Rest...> : JoinGiven<std::tuple<A..., B...>, Rest...> {};
+
+template <class... Arguments>
+using LaunchResult = typename JoinGiven<typename ArgumentTraits<std::remove_cvref_t<Arguments>>::Given...>::type;
+
+template <class T, class N>
+LaunchArgument bind_number(N number) {
+  if constexpr (!std::is_integral_v<T>) {
+    const auto wide = static_cast<double>(number);
+    const auto value = static_cast<T>(wide);
+    return {.fits = !__builtin_isinf(static_cast<double>(value)) || __builtin_isinf(wide), .scalar = bits_of(value)};
+  } else if constexpr (std::is_integral_v<N>) {
+    const auto value = static_cast<T>(number);
+    return {.fits = static_cast<N>(value) == number && (value > T{}) == (number > N{}), .scalar = bits_of(value)};
+  } else {
+    static_assert(never<N>, "a floating-point number does not fit an integer Scalar: pass an integer");
+    return {};
+  }
+}
+
+/// `Declared` is the ParameterTraits of the kernel's parameter.
+template <class Declared, class X>
+LaunchArgument bind_argument(X&& argument) {
+  using Passed = ArgumentTraits<std::remove_cvref_t<X>>;
+  constexpr Parameter parameter = Declared::description;
+  if constexpr (parameter.kind != Passed::kind) {
+    static_assert(parameter.kind != ParameterKind::mut, "this parameter is a Mut: pass st::partition(t)");
+    static_assert(parameter.kind != ParameterKind::atomic, "this parameter is an Atomic: pass st::atomic(t)");
+    static_assert(parameter.kind != ParameterKind::ref, "this parameter is a Ref: pass a plain tensor or view");
+    static_assert(parameter.kind != ParameterKind::scalar, "this parameter is a Scalar: pass a number");
+    return {};
+  } else if constexpr (parameter.kind == ParameterKind::scalar) {
+    static_assert(Element<std::remove_cvref_t<X>>, "this parameter is a Scalar: pass a number");
+    return bind_number<typename Declared::element>(argument);
+  } else {
+    static_assert(parameter.dtype == Passed::dtype,
+                  "this tensor has the wrong element type: pass one of the type that the kernel declares");
+    static_assert(parameter.rank == Passed::rank,
+                  "this tensor has the wrong rank: reshape it to as many axes as the kernel declares");
+    if constexpr (parameter.kind == ParameterKind::mut) {
+      static_assert(std::is_same_v<X, std::remove_cvref_t<X>>,
+                    "a partition cannot be copied: use std::move, or call st::partition again");
+      return std::move(Access::data(argument));
+    } else {
+      return {.tensor = Access::data(argument)};
+    }
+  }
+}
+
+}  // namespace safetile::detail

@@ -1,0 +1,70 @@
+// Operations and futures with their types erased.
+#pragma once
+
+#include <safetile/detail/location.hpp>
+#include <safetile/detail/parameter.hpp>
+#include <safetile/detail/tensor_data.hpp>
+#include <safetile/options.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace safetile::detail {
+
+class KernelBase;
+class Outcome;
+class Task;
+
+/// What the host passes for one parameter of a kernel.
+struct LaunchArgument {
+  TensorData tensor{};
+  PartitionMap partition{};
+  bool given = false;  ///< The launch owns the tensor, and hands it back.
+  bool fits = true;    ///< The number is a value of the Scalar's type.
+  Bits scalar = 0;
+};
+
+/// A point in a queue: the end of its first `serial` steps. Queues are never destroyed.
+struct Ticket {
+  Queue* queue = nullptr;
+  std::uint64_t serial = 0;
+};
+
+/// Work that has been queued. Nothing depends on its destructor.
+struct Pending {
+  Ticket ticket;
+  std::shared_ptr<Outcome> outcome;  ///< Null if the work cannot fail.
+  std::vector<TensorData> given;
+
+  bool is_ready() const;
+  /// Waits and throws the failure, if there was one. Only the first call is valid.
+  std::vector<TensorData> collect();
+};
+
+/// The owner of work that has not been queued. Each method throws OwnershipError once it is moved from or run.
+class TaskHandle {
+ public:
+  explicit TaskHandle(Task* task) : task_(task) {}
+
+  void set_options(const Options& options);
+  void set_grid(std::span<const Integer> grid);
+  void set_stream(const Stream& stream);
+  Pending run(Location where);
+
+ private:
+  struct WarnAndDelete {
+    void operator()(Task* task) const;
+  };
+
+  Task& live() const;
+
+  std::unique_ptr<Task, WarnAndDelete> task_;
+};
+
+/// Moves from `arguments`. Throws CompileError if the kernel cannot be traced; all other checks wait for the run.
+TaskHandle make_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments);
+
+}  // namespace safetile::detail

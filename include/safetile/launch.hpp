@@ -1,0 +1,30 @@
+#pragma once
+
+#include <safetile/detail/bind_argument.hpp>
+#include <safetile/kernel.hpp>
+#include <safetile/op.hpp>
+#include <safetile/partition.hpp>
+
+#include <array>
+#include <utility>
+
+namespace safetile {
+
+/// The operation that runs `kernel` once for each tile of its Muts. Its result is the tensors that were given away:
+/// nothing, the one tensor, or a tuple of them in order.
+template <class Body, class... Constants, class... Arguments>
+Op<detail::LaunchResult<Arguments...>> launch(const Kernel<Body, Constants...>& kernel, Arguments&&... arguments) {
+  using Signature = typename Kernel<Body, Constants...>::Signature;
+  constexpr std::size_t count = sizeof...(Arguments);
+  static_assert(Signature::count == count, "pass one argument for each Ref, Mut, Atomic and Scalar of the kernel");
+  auto bound = [&]<std::size_t... I>(std::index_sequence<I...>) -> std::array<detail::LaunchArgument, count> {
+    if constexpr (Signature::count == count) {
+      return {detail::bind_argument<typename Signature::template At<I>>(std::forward<Arguments>(arguments))...};
+    } else {
+      return {};
+    }
+  }(std::make_index_sequence<count>{});
+  return detail::Access::make<Op<detail::LaunchResult<Arguments...>>>(detail::make_launch(kernel, bound));
+}
+
+}  // namespace safetile

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <safetile/detail/consumable.hpp>
+#include <safetile/detail/forbid.hpp>
+#include <safetile/detail/task.hpp>
+#include <safetile/future.hpp>
+#include <safetile/options.hpp>
+
+#include <initializer_list>
+#include <utility>
+
+namespace safetile {
+
+/// Work that has not started. It keeps its tensors alive, is consumed by running it, and warns if it never runs.
+template <class Result = void>
+class SAFETILE_CONSUMABLE [[nodiscard("an operation does nothing until it is run: add .sync() or .async()")]] Op {
+ public:
+  Op(Op&&) noexcept = default;
+  Op& operator=(Op&&) noexcept = default;
+  ~Op() = default;
+  SAFETILE_NO_COPY(Op, an_operation_cannot_be_copied_use_std_move, "an operation cannot be copied: use std::move")
+
+  /// Sets the schedule.
+  SAFETILE_CONSUMES Op with(const Options& options) && {
+    data_.set_options(options);
+    return Op(std::move(data_));
+  }
+  /// Sets the number of programs along each axis, for a kernel with no Mut.
+  SAFETILE_CONSUMES Op grid(std::initializer_list<detail::Integer> extents) && {
+    data_.set_grid(extents);
+    return Op(std::move(data_));
+  }
+  /// Chooses the stream that sync() or async() will queue it on, in place of the device's own.
+  SAFETILE_CONSUMES Op on(const Stream& stream) && {
+    data_.set_stream(stream);
+    return Op(std::move(data_));
+  }
+
+  /// Checks and queues the work. A refusal is thrown here; a failure while it runs, by the future.
+  SAFETILE_CONSUMES Future<Result> async(detail::Location where = detail::Location::here()) && {
+    return detail::Access::make<Future<Result>>(data_.run(where));
+  }
+  /// Runs the work and waits for it.
+  SAFETILE_CONSUMES Result sync(detail::Location where = detail::Location::here()) && {
+    return detail::HandBack<Result>::from(data_.run(where).collect());
+  }
+
+#define SAFETILE_NEEDS_MOVE(...)                                                      \
+  SAFETILE_FORBID(this_consumes_the_operation_so_call_it_on_std_move_of_the_variable, \
+                  "this consumes the operation: call it on std::move(op)", __VA_ARGS__)
+  SAFETILE_NEEDS_MOVE(Op with(const Options&) const&)
+  SAFETILE_NEEDS_MOVE(Op grid(std::initializer_list<detail::Integer>) const&)
+  SAFETILE_NEEDS_MOVE(Op on(const Stream&) const&)
+  SAFETILE_NEEDS_MOVE(Future<Result> async() const&)
+  SAFETILE_NEEDS_MOVE(Result sync() const&)
+#undef SAFETILE_NEEDS_MOVE
+
+ private:
+  friend detail::Access;
+  SAFETILE_MAKES_LIVE explicit Op(detail::TaskHandle task) : data_(std::move(task)) {}
+
+  detail::TaskHandle data_;
+};
+
+}  // namespace safetile

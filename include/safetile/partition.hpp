@@ -1,0 +1,104 @@
+// The two ways to let a kernel write a tensor.
+#pragma once
+
+#include <safetile/detail/forbid.hpp>
+#include <safetile/detail/task.hpp>
+#include <safetile/tensor.hpp>
+#include <safetile/view.hpp>
+
+#include <type_traits>
+#include <utility>
+
+namespace safetile {
+
+/// A tensor to be cut into disjoint tiles, one for each program; the kernel's Mut gives their extents.
+/// It holds the tensor itself if `Owned`, and else a view of it.
+template <class T, int Rank, bool Owned = false>
+class [[nodiscard]] Partition {
+ public:
+  Partition(Partition&&) noexcept = default;
+  Partition& operator=(Partition&&) noexcept = default;
+  ~Partition() = default;
+  SAFETILE_NO_COPY(Partition, a_partition_cannot_be_copied_use_std_move_or_call_partition_again,
+                   "a partition cannot be copied: use std::move, or call st::partition again")
+
+  /// Along `axis`, program p of n owns elements p, p + n, p + 2n, ... instead of one block.
+  Partition cyclic(int axis) && {
+    // The launch refuses a bit past the rank; refusing here would lose a tensor that was given away.
+    data_.partition.cyclic_axes |= 1U << (axis >= 0 && axis < Rank ? axis : Rank);
+    return std::move(*this);
+  }
+
+  /// The tiles along axis i of the tensor lie along axis `grid_axes[i]` of the grid.
+  template <std::size_t Count>
+  Partition permuted(const detail::Integer (&grid_axes)[Count]) && {
+    static_assert(Count == Rank, "give permuted one grid axis for each axis of the tensor");
+    for (std::size_t i = 0; i < Count; ++i) {
+      const std::int64_t axis = grid_axes[i].value;
+      data_.partition.grid_axis[i] = static_cast<std::int8_t>(axis >= 0 && axis < Rank ? axis : -1);
+    }
+    return std::move(*this);
+  }
+
+ private:
+  friend detail::Access;
+  explicit Partition(detail::TensorData tensor) : data_{.tensor = std::move(tensor), .given = Owned} {}
+
+  detail::LaunchArgument data_;
+};
+
+/// A tensor that is lent to every program at once, for atomic access.
+template <class T, int Rank>
+class [[nodiscard]] AtomicView {
+ private:
+  friend detail::Access;
+  explicit AtomicView(detail::TensorData tensor) : data_(std::move(tensor)) {}
+
+  detail::TensorData data_;
+};
+
+/// Lends a tensor to a launch, for a Mut.
+template <class T, int Rank>
+Partition<T, Rank> partition(Tensor<T, Rank>& tensor) {
+  return detail::Access::make<Partition<T, Rank>>(detail::Access::data(tensor));
+}
+
+/// Gives a tensor to a launch. The operation's result hands it back; if the launch is refused, the error does.
+template <class T, int Rank>
+Partition<T, Rank, true> partition(Tensor<T, Rank>&& tensor) {
+  return detail::Access::make<Partition<T, Rank, true>>(std::move(detail::Access::data(tensor)));
+}
+
+template <class T, int Rank>
+Partition<T, Rank> partition(const Tensor<T, Rank>& tensor) {
+  static_assert(detail::never<T>, "a const tensor cannot be written: remove the const, or partition its clone()");
+  return detail::Access::make<Partition<T, Rank>>(detail::Access::data(tensor));
+}
+
+/// Lends the elements of a view to a launch, for a Mut.
+template <class T, int Rank>
+Partition<std::remove_const_t<T>, Rank> partition(View<T, Rank> view) {
+  static_assert(!std::is_const_v<T>, "a view of a const tensor cannot be written: take it from a non-const tensor");
+  return detail::Access::make<Partition<std::remove_const_t<T>, Rank>>(std::move(detail::Access::data(view)));
+}
+
+/// Lends a tensor to a launch, for an Atomic.
+template <class T, int Rank>
+AtomicView<T, Rank> atomic(Tensor<T, Rank>& tensor) {
+  return detail::Access::make<AtomicView<T, Rank>>(detail::Access::data(tensor));
+}
+
+template <class T, int Rank>
+AtomicView<T, Rank> atomic(const Tensor<T, Rank>& tensor) {
+  static_assert(detail::never<T>,
+                "a const or temporary tensor cannot be written: give st::atomic a non-const variable");
+  return detail::Access::make<AtomicView<T, Rank>>(detail::Access::data(tensor));
+}
+
+template <class T, int Rank>
+AtomicView<std::remove_const_t<T>, Rank> atomic(View<T, Rank> view) {
+  static_assert(!std::is_const_v<T>, "a view of a const tensor cannot be written: take it from a non-const tensor");
+  return detail::Access::make<AtomicView<std::remove_const_t<T>, Rank>>(std::move(detail::Access::data(view)));
+}
+
+}  // namespace safetile

@@ -1,0 +1,15 @@
+// All of safetile: the kernel language and the host API.
+#pragma once
+
+#include <safetile/compile.hpp>
+#include <safetile/device.hpp>
+#include <safetile/errors.hpp>
+#include <safetile/future.hpp>
+#include <safetile/language.hpp>
+#include <safetile/launch.hpp>
+#include <safetile/op.hpp>
+#include <safetile/options.hpp>
+#include <safetile/partition.hpp>
+#include <safetile/stats.hpp>
+#include <safetile/tensor.hpp>
+#include <safetile/view.hpp>

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+#include <safetile/compile.hpp>
+
+#include <set>
+
+#include "ir/diagnostics.hpp"
+#include "ir/passes/bind_partitions.hpp"
+#include "ir/passes/optimize.hpp"
+#include "ir/printer.hpp"
+#include "jit/kernel_state.hpp"
+#include "jit/targets.hpp"
+#include "runtime/process.hpp"
+
+namespace safetile {
+namespace detail {
+namespace {
+
+std::vector<std::string> list_checks(const ir::Function& function) {
+  std::set<Bits> remaining;
+  ir::walk(function.body, [&](const ir::Op& op) {
+    if (op.code == Opcode::check) remaining.insert(op.attributes.bits);
+  });
+  std::vector<std::string> checks;
+  for (const Bits index : remaining) {
+    checks.push_back(
+        fmt::format("{}: {}", ir::to_string(function.checks[index].location), function.checks[index].message));
+  }
+  return checks;
+}
+
+Artifacts compile_for(std::string_view target, const KernelState& kernel, const Options& options) {
+  ir::Function function = kernel.function();
+  check_options(function, {}, options);
+  const std::optional<gpu::Target> chip = gpu::nvidia_target(target);
+  if (!chip && target != "cpu" && target != "reference") {
+    ir::refuse(function, {},
+               fmt::format("there is no target '{}'; use cpu, reference, or sm_80 to sm_121, such as sm_90a", target));
+  }
+  ir::Specialization dense = ir::assume_dense(function.parameters, options);
+  if (!chip || !chip->warpgroup_matrix || !kernel.has_mma()) dense.even_grid_axes = 0;
+
+  Artifacts artifacts;
+  if (target == "reference") {
+    ir::bind_partitions(function, dense);
+  } else {
+    function = ir::optimize(std::move(function), dense);
+    artifacts = chip ? compile_for_cuda(function, dense, *chip) : compile_for_cpu(function, dense);
+  }
+  artifacts.ir = ir::print(function);
+  artifacts.resources.checks = list_checks(function);
+  ++counters.compiles;
+  return artifacts;
+}
+
+}  // namespace
+}  // namespace detail
+
+CompiledKernel compile(const detail::KernelBase& kernel, std::string_view target, const Options& options) {
+  return detail::Access::make<CompiledKernel>(detail::compile_for(target, *kernel.state(), options));
+}
+
+}  // namespace safetile

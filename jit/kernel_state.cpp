@@ -1,0 +1,80 @@
+#include "jit/kernel_state.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "ir/diagnostics.hpp"
+#include "ir/trace/tracer.hpp"
+#include "jit/uses.hpp"
+#include "runtime/process.hpp"
+
+namespace safetile::detail {
+
+KernelBase::~KernelBase() { delete state_.exchange(nullptr); }
+
+const std::shared_ptr<KernelState>& KernelBase::trace_once() const {
+  // One lock for all kernels, as tracing is brief. It is recursive since a kernel's lambda may use another kernel.
+  static auto* const tracing = new std::recursive_mutex;
+  const std::lock_guard lock(*tracing);
+  if (state_.load() == nullptr) {
+    auto body = [this] { run_(*this); };
+    ir::Function traced = trace::trace_kernel(name(), location_, parameters_, trace::Callback(body));
+    state_.store(new std::shared_ptr<KernelState>(std::make_shared<KernelState>(std::move(traced))));
+  }
+  return *state_.load();
+}
+
+KernelState::KernelState(ir::Function traced)
+    : contract_(ir::Contract::extract(traced)),
+      function_(std::make_shared<const ir::Function>(std::move(traced))),
+      uses_(find_uses(*function_)),
+      has_mma_(ir::contains(function_->body, Opcode::mma)) {}
+
+KernelState::Binary* KernelState::find(const Backend& backend, const ir::Specialization& specialization) const {
+  Binary* binary = newest_.load(std::memory_order_acquire);
+  while (binary != nullptr && (binary->backend != &backend || binary->specialization != specialization)) {
+    binary = binary->older;
+  }
+  return binary;
+}
+
+KernelState::Binary& KernelState::find_or_add(Backend& backend, const ir::Specialization& specialization) {
+  if (Binary* const known = find(backend, specialization)) return *known;
+  const std::lock_guard lock(adding_);
+  if (Binary* const known = find(backend, specialization)) return *known;
+  Binary& added = *binaries_.emplace_back(new Binary{&backend, specialization, newest_.load()});
+  newest_.store(&added, std::memory_order_release);
+  return added;
+}
+
+const std::shared_ptr<const Executable>& KernelState::executable(Backend& backend,
+                                                                 const ir::Specialization& specialization) {
+  Binary& binary = find_or_add(backend, specialization);
+  if (binary.ready.load(std::memory_order_acquire)) return binary.code;
+  const std::lock_guard lock(binary.compiling);
+  if (!binary.code) {
+    binary.code = backend.load(function_, specialization);
+    ++counters.compiles;
+    binary.ready.store(true, std::memory_order_release);
+  }
+  return binary.code;
+}
+
+void check_options(const ir::Function& kernel, Location where, const Options& options) {
+  const auto check = [&](const char* field, int value, bool valid, const char* allowed) {
+    if (value == 0 || valid) return;
+    ir::refuse(kernel, where,
+               fmt::format("Options::{} is {}; use {}, or 0 to let the compiler choose", field, value, allowed));
+  };
+  const int warps = options.warps;
+  check("warps", warps, warps <= 32 && warps > 0 && std::has_single_bit(static_cast<unsigned>(warps)),
+        "a power of two up to 32");
+  check("stages", options.stages, options.stages >= 1 && options.stages <= 16, "1 to 16");
+  check("cluster", options.cluster, options.cluster == 1 || options.cluster == 2, "1 or 2");
+  check("schedule", static_cast<int>(options.schedule),
+        options.schedule == Schedule::multistage || options.schedule == Schedule::warp_specialized,
+        "a named st::Schedule");
+}
+
+}  // namespace safetile::detail

@@ -1,0 +1,162 @@
+// A launch: checks its arguments, finds the binary for them, and queues it.
+#include <fmt/core.h>
+#include <boost/container/small_vector.hpp>
+#include <safetile/element.hpp>
+#include <safetile/errors.hpp>
+
+#include <iterator>
+#include <optional>
+
+#include "ir/diagnostics.hpp"
+#include "jit/kernel_state.hpp"
+#include "partition/launch_rules.hpp"
+#include "runtime/process.hpp"
+#include "runtime/submit.hpp"
+#include "runtime/task.hpp"
+
+namespace safetile::detail {
+namespace {
+
+/// Most kernels have few enough arguments for these to need no allocation.
+template <class T>
+using PerArgument = boost::container::small_vector<T, 6>;
+
+template <class T>
+std::span<const T> span_of(const PerArgument<T>& values) {
+  return {values.data(), values.size()};
+}
+
+std::vector<TensorData> given_of(std::span<LaunchArgument> arguments) {
+  std::vector<TensorData> given;
+  for (LaunchArgument& argument : arguments) {
+    if (argument.given) given.push_back(std::move(argument.tensor));
+  }
+  return given;
+}
+
+class Launch final : public Task {
+ public:
+  Launch(std::shared_ptr<KernelState> kernel, std::span<LaunchArgument> arguments)
+      : kernel_(std::move(kernel)),
+        arguments_(std::make_move_iterator(arguments.data()),
+                   std::make_move_iterator(arguments.data() + arguments.size())) {}
+
+  std::string name() const override {
+    return fmt::format("a launch of kernel '{}' ({})", kernel_->function().name,
+                       ir::to_string(kernel_->function().location));
+  }
+  void set_options(const Options& options) override { options_ = options; }
+  void set_grid(std::span<const Integer> grid) override {
+    requested_grid_.emplace();
+    for (const Integer extent : grid) requested_grid_->push_back(extent.value);
+  }
+  void set_queue(std::shared_ptr<Queue> queue) override { stream_ = std::move(queue); }
+
+  void prepare(Location where) override {
+    const LaunchRules rules(kernel_->function(), span_of(arguments_), where);
+    rules.check_arguments();
+    check_options(kernel_->function(), where, options_);
+    queue_ = &find_queue(rules);
+    tiling_ = rules.infer_tiling(requested_grid_);
+    locate_arguments();
+    rules.check_disjoint(span_of(footprints_));
+    kernel_->contract().enforce(kernel_->function(), invocation());
+    if (ir::program_count(tiling_.grid) > 0) code_ = &kernel_->executable(queue_->backend(), specialization());
+  }
+
+  Pending enqueue() override {
+    // An empty grid touches nothing, and ends when the work before it does.
+    if (code_ == nullptr) return submit(*queue_, {}, false, [](const auto& /*outcome*/) {});
+    PerArgument<Claim> claims;
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      if (!footprints_[i].is_empty())
+        claims.push_back({arguments_[i].tensor.storage.get(), &footprints_[i], kernel_->use_of(i)});
+    }
+    return submit(*queue_, span_of(claims), (*code_)->may_fail(), [&](const auto& outcome) {
+      queue_->launch(*code_, invocation(), outcome);
+      counters.launches.fetch_add(1, std::memory_order_relaxed);
+    });
+  }
+
+  std::vector<TensorData> take_given() override { return given_of({arguments_.data(), arguments_.size()}); }
+
+ private:
+  ir::Invocation invocation() const { return {span_of(values_), tiling_.grid}; }
+
+  Queue& find_queue(const LaunchRules& rules) const {
+    Backend* device = stream_ ? &stream_->backend() : nullptr;
+    std::optional<std::size_t> chooser;
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      const Storage* const storage = arguments_[i].tensor.storage.get();
+      if (storage == nullptr || &storage->backend() == device) continue;
+      if (device != nullptr) {
+        throw DeviceError(rules.message(fmt::format(
+            "{} is on {}, but {} is on {}; copy it there with .to(device)", rules.argument_name(i),
+            storage->backend().name(), chooser ? rules.argument_name(*chooser) : "the stream", device->name())));
+      }
+      device = &storage->backend();
+      chooser = i;
+    }
+    if (device == nullptr)
+      throw DeviceError(rules.message("with no tensor there is no device to infer; add .on(stream)"));
+    return stream_ ? *stream_ : device->default_queue();
+  }
+
+  void locate_arguments() {
+    for (const LaunchArgument& argument : arguments_) {
+      const TensorData& tensor = argument.tensor;
+      if (tensor.storage) {
+        values_.push_back({address_of(tensor), tensor.layout.extents, tensor.layout.strides});
+        footprints_.emplace_back(address_of(tensor), tensor.layout, size_of(tensor.dtype));
+      } else {
+        values_.push_back({.scalar = argument.scalar});
+        footprints_.emplace_back();
+      }
+    }
+  }
+
+  ir::Specialization specialization() const {
+    ir::Specialization facts{.arguments = std::vector<ir::ArgumentFacts>(values_.size()),
+                             .narrow = ir::program_count(tiling_.grid) <= ir::narrow_limit,
+                             .grid_rank = static_cast<std::int8_t>(tiling_.rank),
+                             .options = options_};
+    if (kernel_->has_mma() && queue_->backend().has_clusters()) facts.even_grid_axes = ir::even_axes(tiling_.grid);
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      const Parameter& parameter = kernel_->function().parameters[i];
+      facts.narrow = facts.narrow && ir::is_narrow(parameter, values_[i]);
+      facts.arguments[i] = ir::describe_argument(parameter, values_[i]);
+      PartitionMap& map = facts.arguments[i].partition = arguments_[i].partition;
+      // One program owns all of a dyn axis, so cyclic and blocked are the same there.
+      for (int axis = 0; axis < parameter.rank; ++axis) {
+        if (parameter.extents[axis] == dyn) map.cyclic_axes &= ~(1U << axis);
+      }
+    }
+    return facts;
+  }
+
+  std::shared_ptr<KernelState> kernel_;
+  PerArgument<LaunchArgument> arguments_;
+  Options options_;
+  std::optional<std::vector<std::int64_t>> requested_grid_;
+  std::shared_ptr<Queue> stream_;
+
+  // Set by prepare.
+  Queue* queue_ = nullptr;
+  Tiling tiling_;
+  PerArgument<ir::Argument> values_;
+  PerArgument<Footprint> footprints_;
+  const std::shared_ptr<const Executable>* code_ = nullptr;
+};
+
+}  // namespace
+
+TaskHandle make_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments) {
+  try {
+    return TaskHandle(new Launch(kernel.state(), arguments));
+  } catch (Error& refusal) {
+    Access::data(refusal) = std::make_shared<std::vector<TensorData>>(given_of(arguments));
+    throw;
+  }
+}
+
+}  // namespace safetile::detail

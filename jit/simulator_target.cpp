@@ -1,0 +1,38 @@
+#include <fmt/core.h>
+#include <safetile/errors.hpp>
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "backends/gpu/lower.hpp"
+#include "ir/passes/optimize.hpp"
+#include "jit/targets.hpp"
+
+namespace safetile::detail {
+namespace {
+
+HostCode simulate_later(const gpu::Program& program) {
+  throw DeviceError(fmt::format("this build of safetile has no simulator to run kernel '{}'", program.name));
+}
+
+Device make_simulator(const gpu::Target& target) {
+  const auto compile = [target](const ir::Function& traced, const ir::Specialization& specialization) {
+    return simulate_later(gpu::lower(ir::optimize(traced, specialization), specialization, target));
+  };
+  return make_host_device("sim:" + target.name, compile, target.warpgroup_matrix);
+}
+
+}  // namespace
+
+Device simulator_device(std::string_view target) {
+  const std::optional<gpu::Target> chip = find_gpu_target(target);
+  if (!chip) throw DeviceError(fmt::format("the simulator has no target '{}'; use sm_80 to sm_121, or wave64", target));
+  static std::mutex mutex;
+  static auto* const devices = new std::map<std::string, Device>;
+  const std::lock_guard lock(mutex);
+  if (!devices->contains(chip->name)) devices->emplace(chip->name, make_simulator(*chip));
+  return devices->at(chip->name);
+}
+
+}  // namespace safetile::detail

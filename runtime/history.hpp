@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "partition/footprint.hpp"
+#include "runtime/outcome.hpp"
+#include "runtime/queue.hpp"
+
+namespace safetile::detail {
+
+/// What a step does to some elements.
+enum class Use : std::uint8_t {
+  read,
+  update,     ///< It writes, and may read or keep old values.
+  overwrite,  ///< It writes every element, and sees no old value.
+};
+
+/// What queued work does to one allocation. Guarded by the device's mutex.
+class History {
+ public:
+  explicit History(const Footprint& whole) : whole_(whole) {}
+
+  /// Calls `visit` with the ticket of each step that a new use must follow.
+  template <class Visitor>
+  void for_each_conflict(const Footprint& footprint, Use use, const Visitor& visit) const {
+    for (const Lease& lease : leases_) {
+      if ((lease.writes || use != Use::read) && !has_ended(lease) && lease.footprint.overlaps(footprint)) {
+        visit(lease.ticket);
+      }
+    }
+  }
+  /// Adds the outcomes of the steps that wrote these elements, unless they are known to have succeeded.
+  void find_doubts(const Footprint& footprint, Outcome::Inputs& doubts) const;
+  /// Notes a step that has been ordered after its conflicts. `outcome` is null if it cannot fail.
+  void record(const Footprint& footprint, Use use, Ticket ticket, const std::shared_ptr<Outcome>& outcome);
+
+  const Footprint& whole() const { return whole_; }
+
+ private:
+  /// A step's hold on some elements, until its ticket.
+  struct Lease {
+    Footprint footprint;
+    Ticket ticket;
+    bool writes;
+  };
+  /// Elements that are poisoned if the outcome is a failure.
+  struct Doubt {
+    Footprint footprint;
+    std::shared_ptr<Outcome> outcome;
+  };
+
+  static bool has_ended(const Lease& lease) { return lease.ticket.queue->has_finished(lease.ticket.serial); }
+  void coarsen();
+
+  Footprint whole_;
+  std::vector<Lease> leases_;
+  std::vector<Doubt> doubts_;
+};
+
+}  // namespace safetile::detail

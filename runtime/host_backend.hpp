@@ -1,0 +1,23 @@
+// Devices whose memory is the host's. They differ only in how they run a kernel.
+#pragma once
+
+#include <safetile/device.hpp>
+
+#include <functional>
+#include <string>
+
+#include "ir/arguments.hpp"
+#include "ir/ir.hpp"
+#include "ir/specialization.hpp"
+
+namespace safetile::detail {
+
+/// Runs all programs of one launch. Several queues may call it at once; what it throws reaches whoever waits.
+using HostCode = std::function<ir::Fault(const ir::Invocation&)>;
+/// Compiles a traced function whose contract is extracted. Several threads may call it at once.
+using HostCompiler = std::function<HostCode(const ir::Function&, const ir::Specialization&)>;
+
+/// A new device, with a thread for each of its queues. It lasts as long as the process.
+Device make_host_device(std::string name, HostCompiler compiler, bool has_clusters = false);
+
+}  // namespace safetile::detail

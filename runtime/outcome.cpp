@@ -1,0 +1,91 @@
+#include "runtime/outcome.hpp"
+
+#include <fmt/core.h>
+#include <safetile/errors.hpp>
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "runtime/process.hpp"
+
+namespace safetile::detail {
+
+class Failure {
+ public:
+  explicit Failure(const std::exception_ptr& error) : error_(error) {
+    const std::lock_guard lock(uncollected().mutex);
+    uncollected().failures.insert(this);
+  }
+  Failure(const Failure&) = delete;
+  Failure& operator=(const Failure&) = delete;
+  ~Failure() {
+    if (strike_off()) report();
+  }
+
+  [[noreturn]] void collect() const {
+    strike_off();
+    std::rethrow_exception(error_);
+  }
+
+  static void report_all() {
+    const std::lock_guard lock(uncollected().mutex);
+    for (const Failure* failure : std::exchange(uncollected().failures, {})) failure->report();
+  }
+
+ private:
+  struct Uncollected {
+    std::mutex mutex;
+    std::set<const Failure*> failures;
+  };
+
+  static Uncollected& uncollected() {
+    static auto* const list = new Uncollected;  // Global tensors outlive any static.
+    return *list;
+  }
+
+  bool strike_off() const {
+    const std::lock_guard lock(uncollected().mutex);
+    return uncollected().failures.erase(this) > 0;
+  }
+
+  void report() const noexcept {
+    try {
+      std::rethrow_exception(error_);
+    } catch (const std::exception& error) {
+      warn("an error was never collected: ", error.what());
+    } catch (...) {
+      warn("an error was never collected: ", "it is not a std::exception");
+    }
+  }
+
+  std::exception_ptr error_;
+};
+
+bool Outcome::has_failed_input() const { return std::ranges::any_of(inputs_, &Outcome::has_failed); }
+
+void Outcome::settle(const std::exception_ptr& error) {
+  if (const auto cause = std::ranges::find_if(inputs_, &Outcome::has_failed); cause != inputs_.end()) {
+    failure_ = (*cause)->failure_;
+    inherited_ = true;
+  } else if (error) {
+    failure_ = std::make_shared<Failure>(error);
+  }
+  inputs_.clear();
+  settled_.store(true, std::memory_order_release);
+}
+
+void Outcome::collect(std::string_view consequence) const {
+  if (!has_failed()) return;
+  try {
+    failure_->collect();
+  } catch (const KernelError& cause) {
+    if (!inherited_) throw;
+    throw KernelError(fmt::format("{}: {}", consequence, cause.what()));
+  }
+}
+
+void report_uncollected_failures() { Failure::report_all(); }
+
+}  // namespace safetile::detail

@@ -1,0 +1,48 @@
+// Whether queued work succeeded, and who has been told if it did not.
+#pragma once
+
+#include <safetile/detail/task.hpp>
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace safetile::detail {
+
+class Failure;
+
+/// The fate of one step. It fails if it raises an error, or if a step whose output it reads has failed.
+class Outcome {
+ public:
+  using Inputs = std::vector<std::shared_ptr<Outcome>>;
+
+  explicit Outcome(Inputs inputs) : inputs_(std::move(inputs)) {}
+
+  /// For the queue, until it calls settle.
+  const Inputs& inputs() const { return inputs_; }
+  bool has_failed_input() const;
+  /// Called once, when the step has ended or is skipped. A failed input explains any error, and takes its place.
+  void settle(const std::exception_ptr& error = nullptr);
+
+  bool is_settled() const { return settled_.load(std::memory_order_acquire); }
+  bool has_failed() const { return is_settled() && failure_ != nullptr; }
+  bool has_succeeded() const { return is_settled() && failure_ == nullptr; }
+  /// Throws the failure, if there is one. A KernelError that came from an input starts with `consequence`.
+  void collect(std::string_view consequence) const;
+
+  /// Where the step was queued. Guarded by its device's mutex.
+  Ticket ticket;
+
+ private:
+  Inputs inputs_;
+  std::shared_ptr<Failure> failure_;
+  bool inherited_ = false;
+  std::atomic<bool> settled_{false};
+};
+
+/// Prints each failure that is still unknown to the program. A failure that is destroyed earlier prints itself.
+void report_uncollected_failures();
+
+}  // namespace safetile::detail

@@ -1,0 +1,26 @@
+#include "runtime/queue.hpp"
+
+#include <safetile/errors.hpp>
+
+#include <algorithm>
+
+#include "ir/diagnostics.hpp"
+
+namespace safetile::detail {
+
+std::exception_ptr Executable::error_for(ir::Fault fault) const {
+  if (!fault) return nullptr;
+  const ir::Check& check = traced_->checks.at(*fault);
+  return std::make_exception_ptr(KernelError(ir::describe(*traced_, check.location, check.message)));
+}
+
+void Queue::order_after(Ticket ticket) {
+  if (ticket.queue == this || ticket.queue->has_finished(ticket.serial)) return;
+  auto known = std::ranges::find(awaited_, ticket.queue, &Ticket::queue);
+  if (known == awaited_.end()) known = awaited_.insert(known, {ticket.queue, 0});
+  if (known->serial >= ticket.serial) return;
+  await(ticket);
+  known->serial = ticket.serial;
+}
+
+}  // namespace safetile::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <safetile/detail/task.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <vector>
+
+#include "ir/arguments.hpp"
+#include "ir/ir.hpp"
+#include "runtime/outcome.hpp"
+
+namespace safetile::detail {
+
+using Serial = std::uint64_t;
+
+/// A kernel, compiled for one device and one specialisation.
+class Executable {
+ public:
+  Executable(std::shared_ptr<const ir::Function> traced, bool may_fail)
+      : traced_(std::move(traced)), may_fail_(may_fail) {}
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+  virtual ~Executable() = default;
+
+  bool may_fail() const { return may_fail_; }
+  /// The KernelError for a fault; null for none.
+  std::exception_ptr error_for(ir::Fault fault) const;
+
+ private:
+  std::shared_ptr<const ir::Function> traced_;
+  bool may_fail_;
+};
+
+/// A device's side of a stream: it runs steps in order, and knows nothing of what they read and write.
+///
+/// Every call but `wait` and `has_finished` needs the device's mutex. A step that is given an outcome settles it
+/// before it counts as finished.
+class Queue {
+ public:
+  explicit Queue(Backend& backend) : backend_(backend) {}
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  virtual ~Queue() = default;
+
+  Backend& backend() const { return backend_; }
+  /// The point after all that has been queued.
+  Ticket end() { return {this, queued_}; }
+  /// What is known without asking the device.
+  bool has_finished(Serial serial) const { return serial <= finished_.load(std::memory_order_acquire); }
+  /// Makes later steps wait for a point in any queue of this device. Does nothing if they would anyway.
+  void order_after(Ticket ticket);
+
+  /// Asks the device, without waiting.
+  virtual bool poll(Serial serial) = 0;
+  virtual void wait(Serial serial) = 0;
+
+  /// Memory for later steps, aligned to 256 bytes.
+  virtual std::byte* allocate(std::int64_t bytes) = 0;
+  /// Frees memory once earlier steps have ended.
+  virtual void release(std::byte* data) = 0;
+
+  virtual void fill(std::byte* data, std::int64_t count, int element_size, Bits value) = 0;
+  /// Copies the elements of a view, whose first is at `source`, in row-major order.
+  virtual void pack(std::byte* target, const std::byte* source, const Layout& layout, int element_size,
+                    const std::shared_ptr<Outcome>& outcome) = 0;
+  /// The host memory must last until the step has finished.
+  virtual void upload(std::byte* target, const void* source, std::int64_t bytes) = 0;
+  virtual void download(void* target, const std::byte* source, std::int64_t bytes,
+                        const std::shared_ptr<Outcome>& outcome) = 0;
+  /// Keeps `code`, which this device loaded, until the step has finished. The grid is not empty.
+  virtual void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
+                      const std::shared_ptr<Outcome>& outcome) = 0;
+
+ protected:
+  /// Queues a step that waits for another queue.
+  virtual void await(Ticket ticket) = 0;
+
+  Serial count_step() { return ++queued_; }
+  void set_finished(Serial serial) { finished_.store(serial, std::memory_order_release); }
+
+ private:
+  Backend& backend_;
+  Serial queued_ = 0;
+  std::atomic<Serial> finished_{0};
+  std::vector<Ticket> awaited_;  // The latest point awaited in each other queue.
+};
+
+}  // namespace safetile::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <safetile/detail/tensor_data.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/backend.hpp"
+#include "runtime/history.hpp"
+
+namespace safetile::detail {
+
+/// One allocation on a device. Its destructor does not wait: it queues the release behind every step that uses the
+/// memory, so queued work needs no reference to it. Neither end of its life may hold the device's mutex.
+class Storage {
+ public:
+  Storage(Queue& queue, std::int64_t bytes);
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage();
+
+  Backend& backend() const { return backend_; }
+  std::byte* data() const { return data_; }
+  History& history() { return history_; }
+
+ private:
+  Backend& backend_;
+  std::byte* data_ = nullptr;
+  History history_{Footprint()};
+};
+
+/// The device address of element (0, ..., 0).
+inline std::byte* address_of(const TensorData& tensor) {
+  return tensor.storage->data() + tensor.layout.offset * size_of(tensor.dtype);
+}
+
+inline Footprint footprint_of(const TensorData& tensor) {
+  return {address_of(tensor), tensor.layout, size_of(tensor.dtype)};
+}
+
+}  // namespace safetile::detail

@@ -1,0 +1,34 @@
+#include "runtime/submit.hpp"
+
+#include <vector>
+
+namespace safetile::detail {
+
+std::shared_ptr<Outcome> order_step(Queue& queue, std::span<const Claim> claims, bool may_fail) {
+  Outcome::Inputs doubts;
+  for (const Claim& claim : claims) {
+    const History& history = claim.storage->history();
+    history.for_each_conflict(*claim.footprint, claim.use, [&](Ticket earlier) { queue.order_after(earlier); });
+    if (claim.use != Use::overwrite) history.find_doubts(*claim.footprint, doubts);
+  }
+  return may_fail || !doubts.empty() ? std::make_shared<Outcome>(std::move(doubts)) : nullptr;
+}
+
+Pending record_step(Queue& queue, std::span<const Claim> claims, std::shared_ptr<Outcome> outcome) {
+  const Ticket ticket = queue.end();
+  if (outcome) outcome->ticket = ticket;
+  for (const Claim& claim : claims) claim.storage->history().record(*claim.footprint, claim.use, ticket, outcome);
+  return {ticket, std::move(outcome), {}};
+}
+
+void wait_for_conflicts(const Claim& claim) {
+  std::vector<Ticket> conflicts;
+  {
+    const std::lock_guard lock(claim.storage->backend().mutex());
+    claim.storage->history().for_each_conflict(*claim.footprint, claim.use,
+                                               [&](Ticket earlier) { conflicts.push_back(earlier); });
+  }
+  for (const Ticket conflict : conflicts) conflict.queue->wait(conflict.serial);
+}
+
+}  // namespace safetile::detail

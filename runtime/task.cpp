@@ -1,0 +1,83 @@
+#include "runtime/task.hpp"
+
+#include <fmt/core.h>
+#include <safetile/errors.hpp>
+
+#include <exception>
+#include <utility>
+
+#include "runtime/backend.hpp"
+#include "runtime/process.hpp"
+
+namespace safetile {
+namespace detail {
+
+Task& TaskHandle::live() const {
+  if (!task_) throw OwnershipError("this operation has been run or moved from; make another with st::launch");
+  return *task_;
+}
+
+void TaskHandle::set_options(const Options& options) { live().set_options(options); }
+
+void TaskHandle::set_grid(std::span<const Integer> grid) { live().set_grid(grid); }
+
+void TaskHandle::set_stream(const Stream& stream) { live().set_queue(Access::data(stream)); }
+
+Pending TaskHandle::run(Location where) {
+  live();
+  const std::unique_ptr<Task> task(task_.release());
+  try {
+    task->prepare(where);
+    Pending pending = task->enqueue();
+    pending.given = task->take_given();
+    return pending;
+  } catch (Error& refusal) {
+    Access::data(refusal) = std::make_shared<std::vector<TensorData>>(task->take_given());
+    throw;
+  }
+}
+
+void TaskHandle::WarnAndDelete::operator()(Task* task) const {
+  // An exception that abandons the operation says enough.
+  if (std::uncaught_exceptions() == 0) warn(task->name(), " was never run; add .sync() or .async()");
+  delete task;
+}
+
+namespace {
+
+void check_uncollected(const Pending& pending) {
+  if (pending.ticket.queue == nullptr) throw OwnershipError("this future has been moved from, or has given its result");
+}
+
+}  // namespace
+
+bool Pending::is_ready() const {
+  check_uncollected(*this);
+  const std::lock_guard lock(ticket.queue->backend().mutex());
+  return ticket.queue->poll(ticket.serial);
+}
+
+std::vector<TensorData> Pending::collect() {
+  check_uncollected(*this);
+  Pending work = std::exchange(*this, {});
+  work.ticket.queue->wait(work.ticket.serial);
+  if (work.outcome) work.outcome->collect("this operation was skipped, as it reads a tensor that failed work poisoned");
+  return std::move(work.given);
+}
+
+}  // namespace detail
+
+detail::TensorData Error::take(std::size_t index, detail::DType dtype, int rank) const {
+  if (!data_ || index >= data_->size() || !(*data_)[index].storage) {
+    throw OwnershipError(fmt::format(
+        "this error holds no tensor {}: it hands back, once, each that was given to a refused launch", index));
+  }
+  detail::TensorData& tensor = (*data_)[index];
+  if (tensor.dtype != dtype || tensor.layout.rank != rank) {
+    throw OwnershipError(fmt::format("tensor {} of this error has type {} and rank {}; reclaim it as that", index,
+                                     name_of(tensor.dtype), tensor.layout.rank));
+  }
+  return std::move(tensor);
+}
+
+}  // namespace safetile

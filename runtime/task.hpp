@@ -1,0 +1,33 @@
+#pragma once
+
+#include <safetile/detail/task.hpp>
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace safetile::detail {
+
+/// What an st::Op holds. Running it has two phases, so that an operation made of several can be refused as a whole.
+class Task {
+ public:
+  Task() = default;
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  /// Such as "the launch of kernel 'add'".
+  virtual std::string name() const = 0;
+  virtual void set_options(const Options& options) = 0;
+  virtual void set_grid(std::span<const Integer> grid) = 0;
+  virtual void set_queue(std::shared_ptr<Queue> queue) = 0;
+
+  /// Makes every check and compiles what is needed. It queues nothing.
+  virtual void prepare(Location where) = 0;
+  virtual Pending enqueue() = 0;
+  /// Gives up the tensors that it was given, in order.
+  virtual std::vector<TensorData> take_given() = 0;
+};
+
+}  // namespace safetile::detail
