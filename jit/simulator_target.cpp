@@ -6,19 +6,19 @@
 #include <string>
 
 #include "backends/gpu/lower.hpp"
+#include "backends/gpu/simulator/simulator.hpp"
 #include "ir/passes/optimize.hpp"
 #include "jit/targets.hpp"
 
 namespace safetile::detail {
 namespace {
 
-HostCode simulate_later(const gpu::Program& program) {
-  throw DeviceError(fmt::format("this build of safetile has no simulator to run kernel '{}'", program.name));
-}
-
 Device make_simulator(const gpu::Target& target) {
-  const auto compile = [target](const ir::Function& traced, const ir::Specialization& specialization) {
-    return simulate_later(gpu::lower(ir::optimize(traced, specialization), specialization, target));
+  const auto compile = [target](const ir::Function& traced, const ir::Specialization& specialization) -> HostCode {
+    gpu::Program program = gpu::lower(ir::optimize(traced, specialization), specialization, target);
+    program.signature = traced.parameters;
+    return
+        [lowered = std::move(program)](const ir::Invocation& invocation) { return gpu::simulate(lowered, invocation); };
   };
   return make_host_device("sim:" + target.name, compile, target.warpgroup_matrix);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <safetile/detail/location.hpp>
+#include <safetile/detail/parameter.hpp>
 
 #include <cstdint>
 #include <string>
@@ -149,6 +150,7 @@ struct Program {
   std::string name;
   int lanes = 32;
   LaunchPlan plan;
+  std::vector<Parameter> signature;  ///< Of the kernel; it tells the simulator which bytes are elements.
   std::vector<Register> registers;
   Instructions body;
   /// For `resources()`.
