@@ -1,0 +1,21 @@
+// What an object file exports. It needs nothing else to run, so its bytes alone can be cached.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ir/arguments.hpp"
+
+namespace safetile::detail::cpu {
+
+/// Runs the programs in [begin, end) in order, and returns the first check that failed, or `no_fault`.
+using Entry = std::int32_t(const ir::Argument* arguments, const std::int64_t* grid, std::int64_t begin,
+                           std::int64_t end, std::byte* scratch);
+inline constexpr std::int32_t no_fault = -1;
+inline constexpr const char* entry_symbol = "safetile_run";
+
+// Two 64-bit constants: the scratch memory of one thread, and the fewest programs worth giving to another thread.
+inline constexpr const char* scratch_bytes_symbol = "safetile_scratch_bytes";
+inline constexpr const char* grain_symbol = "safetile_grain";
+
+}  // namespace safetile::detail::cpu

@@ -1,0 +1,103 @@
+#include "backends/cpu/executable.hpp"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/LLJIT.h>
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/cache_aligned_allocator.h>
+#include <oneapi/tbb/parallel_reduce.h>
+
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "backends/cpu/llvm_support.hpp"
+
+namespace safetile::detail::cpu {
+namespace {
+
+// What LLVM calls where the processor has no instruction. Named here, since a process need not export them.
+void define_library_calls(LLVMOrcLLJITRef linker) {
+  const auto symbol = [&]<class Signature>(const char* name, Signature* function) {
+    const LLVMJITSymbolFlags flags{LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0};
+    return LLVMOrcCSymbolMapPair{LLVMOrcLLJITMangleAndIntern(linker, name),
+                                 {reinterpret_cast<std::uintptr_t>(function), flags}};
+  };
+  using Unary = double (*)(double);
+  using Ternary = double (*)(double, double, double);
+  std::array symbols{symbol("fmaf", ::fmaf),     symbol("fma", static_cast<Ternary>(::fma)),
+                     symbol("floorf", ::floorf), symbol("floor", static_cast<Unary>(::floor)),
+                     symbol("ceilf", ::ceilf),   symbol("ceil", static_cast<Unary>(::ceil)),
+                     symbol("truncf", ::truncf), symbol("trunc", static_cast<Unary>(::trunc)),
+                     symbol("rintf", ::rintf),   symbol("rint", static_cast<Unary>(::rint)),
+                     symbol("memcpy", ::memcpy), symbol("memset", ::memset)};
+  throw_if(LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(linker),
+                                 LLVMOrcAbsoluteSymbols(symbols.data(), symbols.size())),
+           "define the C library's functions");
+}
+
+template <class T>
+T* find_symbol(LLVMOrcLLJITRef linker, const char* name) {
+  LLVMOrcExecutorAddress address = 0;
+  throw_if(LLVMOrcLLJITLookup(linker, &address, name), "link a kernel");
+  return reinterpret_cast<T*>(address);
+}
+
+// oneTBB's allocator keeps freed blocks for their thread. Unlike a thread_local it still works while the process exits.
+class Scratch {
+ public:
+  explicit Scratch(std::size_t bytes) : bytes_(bytes), data_(bytes == 0 ? nullptr : Allocator().allocate(bytes)) {}
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    if (data_ != nullptr) Allocator().deallocate(data_, bytes_);
+  }
+
+  std::byte* data() const { return data_; }
+
+ private:
+  using Allocator = tbb::cache_aligned_allocator<std::byte>;
+  std::size_t bytes_;
+  std::byte* data_;
+};
+
+}  // namespace
+
+Executable::Executable(std::span<const std::byte> object) {
+  initialize_llvm();
+  // Each kernel has a linker of its own, so that no state is shared between threads or left at exit.
+  LLVMOrcLLJITRef linker = nullptr;
+  throw_if(LLVMOrcCreateLLJIT(&linker, nullptr), "start its linker");
+  linker_.reset(linker, [](LLVMOrcLLJITRef finished) { LLVMConsumeError(LLVMOrcDisposeLLJIT(finished)); });
+  define_library_calls(linker);
+  LLVMMemoryBufferRef buffer =
+      LLVMCreateMemoryBufferWithMemoryRangeCopy(reinterpret_cast<const char*>(object.data()), object.size(), "kernel");
+  throw_if(LLVMOrcLLJITAddObjectFile(linker, LLVMOrcLLJITGetMainJITDylib(linker), buffer),
+           "read a kernel's object file");
+  entry_ = find_symbol<Entry>(linker, entry_symbol);
+  scratch_bytes_ = *find_symbol<const std::int64_t>(linker, scratch_bytes_symbol);
+  grain_ = *find_symbol<const std::int64_t>(linker, grain_symbol);
+}
+
+ir::Fault Executable::run(const ir::Invocation& invocation) const {
+  using Programs = tbb::blocked_range<std::int64_t>;
+  const auto first_fault = [](std::int32_t earlier, std::int32_t later) {
+    return earlier == no_fault ? later : earlier;
+  };
+  const auto run_programs = [&](const Programs& programs, std::int32_t earlier) {
+    const Scratch scratch(scratch_bytes_);
+    return first_fault(earlier, entry_(invocation.arguments.data(), invocation.grid.data(), programs.begin(),
+                                       programs.end(), scratch.data()));
+  };
+  const Programs all(0, ir::program_count(invocation.grid), grain_);
+  std::int32_t fault = no_fault;
+  if (all.is_divisible()) {
+    // Isolated, or cancelling a task group of the caller's would skip programs.
+    tbb::task_group_context context(tbb::task_group_context::isolated);
+    fault = tbb::parallel_reduce(all, no_fault, run_programs, first_fault, context);
+  } else {
+    fault = run_programs(all, no_fault);
+  }
+  return fault == no_fault ? std::nullopt : ir::Fault(fault);
+}
+
+}  // namespace safetile::detail::cpu

@@ -1,0 +1,26 @@
+#include "backends/cpu/llvm_support.hpp"
+
+#include <fmt/core.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
+#include <safetile/errors.hpp>
+
+namespace safetile::detail::cpu {
+
+void initialize_llvm() {
+  static const bool ready = LLVMInitializeNativeTarget() == 0 && LLVMInitializeNativeAsmPrinter() == 0;
+  if (!ready) throw DeviceError("this build of LLVM cannot make code for this processor");
+}
+
+std::string take_message(char* message) {
+  const Owned<char*, LLVMDisposeMessage> owned(message);
+  return message == nullptr ? "" : message;
+}
+
+void throw_if(LLVMErrorRef error, const char* doing) {
+  if (error == nullptr) return;
+  const Owned<char*, LLVMDisposeErrorMessage> message(LLVMGetErrorMessage(error));
+  throw CompileError(fmt::format("LLVM could not {}: {}", doing, message.get()));
+}
+
+}  // namespace safetile::detail::cpu

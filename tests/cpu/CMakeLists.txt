@@ -1,0 +1,3 @@
+if(TARGET safetile_cpu)
+  safetile_test(cpu)
+endif()
