@@ -2,13 +2,45 @@
 
 #include "jit/targets.hpp"
 
+#ifdef SAFETILE_HAS_CPU
+#include "backends/cpu/compile.hpp"
+#include "ir/passes/optimize.hpp"
+#endif
+
 namespace safetile {
+
+#ifdef SAFETILE_HAS_CPU
+
+namespace detail {
+namespace {
+
+HostCode load_for_cpu(const ir::Function& traced, const ir::Specialization& specialization) {
+  const cpu::Executable code(cpu::generate(ir::optimize(traced, specialization), specialization).bytes);
+  return [code](const ir::Invocation& invocation) { return code.run(invocation); };
+}
+
+}  // namespace
+
+Artifacts compile_for_cpu(const ir::Function& optimized, const ir::Specialization& specialization) {
+  cpu::ObjectCode code = cpu::generate(optimized, specialization);
+  return {.source = std::move(code.source), .bytes = std::move(code.bytes)};
+}
+
+}  // namespace detail
+
+Device Device::cpu() {
+  static const Device device = detail::make_host_device("cpu", detail::load_for_cpu);
+  return device;
+}
+
+#else
+
 namespace {
 
 [[noreturn]] void refuse_without_cpu() {
   throw DeviceError(
-      "this build of safetile has no CPU back end; install LLVM 22 (apt install llvm-22-dev) and build it again, or "
-      "use Device::reference()");
+      "this build of safetile has no CPU back end; install LLVM 22 and oneTBB (apt install llvm-22-dev libtbb-dev) and "
+      "build it again, or use Device::reference()");
 }
 
 }  // namespace
@@ -19,5 +51,7 @@ detail::Artifacts detail::compile_for_cpu(const ir::Function& /*optimized*/,
                                           const ir::Specialization& /*specialization*/) {
   refuse_without_cpu();
 }
+
+#endif
 
 }  // namespace safetile
