@@ -78,6 +78,8 @@ class Code {
   Reg load(DType dtype, Reg pointer, int lanes, Reg mask = nullptr, Reg pad = nullptr);
   void store(DType dtype, Reg pointer, int lanes, Reg value, Reg mask = nullptr);
 
+  /// Room on the stack for a few vectors.
+  Reg buffer(DType dtype, int elements) { return allocate(LLVMArrayType2(type(bits_type(dtype)), elements)); }
   /// A variable that LLVM will keep in registers.
   Reg variable(Reg initial);
   Reg get(Reg variable);

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/code.hpp"
 #include "backends/cpu/fusion.hpp"
+#include "backends/cpu/orientation.hpp"
 #include "backends/cpu/scratch.hpp"
 #include "ir/ir.hpp"
 
@@ -29,6 +30,7 @@ struct Frame {
         definitions(ir::find_definitions(function)),
         fusion(plan_fusion(function, specialization)),
         places(plan_scratch(function, fusion)),
+        fastest_axes(find_fastest_axes(function, specialization, fusion)),
         scalars(function.types.size()) {}
 
   DType dtype(ir::Value value) const { return function.type(value).dtype; }
@@ -36,6 +38,10 @@ struct Frame {
   /// The operation to compute a tile from where it is used; null for a scalar or a stored tile.
   const ir::Op* fused(ir::Value value) const {
     return shape(value).empty() || fusion.is_stored[value] ? nullptr : definitions[value];
+  }
+  /// The axis along which a tile is cheapest to read, or -1 if there is no such axis.
+  int fastest_axis(ir::Value tile) const {
+    return fused(tile) == nullptr ? last_long_axis(shape(tile)) : fastest_axes[tile];
   }
   int unit_axis(const ir::Op& access) const { return specialization.arguments[access.attributes.parameter].unit_axis; }
   Reg in_scratch(std::int64_t offset) const { return code.offset(DType::u8, scratch, code.index(offset)); }
@@ -48,6 +54,7 @@ struct Frame {
   const std::vector<const ir::Op*> definitions;
   const Fusion fusion;
   const ScratchPlan places;
+  const std::vector<int> fastest_axes;
 
   Regs scalars;  ///< By value.
   std::vector<ArgumentRegs> arguments;

@@ -7,11 +7,6 @@
 
 namespace safetile::detail::cpu {
 
-/// The last axis with several elements, along which a stored tile is contiguous; -1 if there is none.
-int last_long_axis(const ir::Shape& shape);
-/// The axis along which a tile is cheapest to read, which a transposed operand changes.
-int fastest_axis(const Frame& frame, ir::Value tile);
-
 /// Calls `body(first, count)` in a loop over whole groups of `size`, and once more for what is left of `extent`.
 void for_each_group(Code& code, int extent, int size, const std::function<void(Reg, int)>& body);
 /// Visits a shape in row-major order, but with `axis`, unless it is -1, innermost and `lanes` at a time.
@@ -24,15 +19,7 @@ Position along(Position position, int axis, Reg first, int lanes);
 void split_on_bounds(const Frame& frame, const ir::Op* op, const ir::Values& tiles,
                      const std::function<void(Bounds)>& body);
 
-using LoopBody = std::function<void(Reader&, const Position&)>;
-/// The loops of an operation over `shape`, with its operands fused in; by single elements if `axis` is -1.
-void sweep(const Frame& frame, const ir::Op& op, const ir::Shape& shape, int axis, const LoopBody& body);
-/// The same for the elements of one tile.
-void sweep(const Frame& frame, ir::Value tile, int axis, const LoopBody& body);
-
 /// Writes lanes of a row-major tile that starts at `base`.
 void write(Code& code, Reg base, const ir::Type& type, const Position& position, Reg value);
-/// Writes a whole tile at an offset in scratch memory, unless it is there already.
-void copy_to(const Frame& frame, ir::Value tile, std::int64_t offset);
 
 }  // namespace safetile::detail::cpu

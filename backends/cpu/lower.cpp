@@ -5,10 +5,9 @@
 
 #include "backends/cpu/entry.hpp"
 #include "backends/cpu/folds.hpp"
-#include "backends/cpu/loops.hpp"
 #include "backends/cpu/product.hpp"
+#include "backends/cpu/transfer.hpp"
 #include "backends/cpu/updates.hpp"
-#include "ir/access.hpp"
 
 namespace safetile::detail::cpu {
 namespace {
@@ -114,14 +113,10 @@ class Lowering {
 
   // A tile that is not stored waits for the loops that use it.
   void emit_value(const Op& op) {
-    const Value result = op.result();
-    const ir::Type& type = frame_.function.type(result);
-    if (type.is_scalar()) {
-      frame_.scalars[result] = Reader(frame_, Bounds::ragged).compute(op, {});
-    } else if (frame_.fusion.is_stored[result]) {
-      sweep(frame_, op, type.shape, last_long_axis(type.shape), [&](Reader& reader, const Position& position) {
-        write(code_, frame_.home(result), type, position, reader.compute(op, position));
-      });
+    if (is_scalar(op.result())) {
+      frame_.scalars[op.result()] = Reader(frame_, Bounds::ragged).compute(op, {});
+    } else if (frame_.fusion.is_stored[op.result()]) {
+      materialize(frame_, op);
     }
   }
 
@@ -142,18 +137,18 @@ class Lowering {
     const ir::Shape& shape = frame_.shape(data);
     const int unit_axis = op.code == Opcode::store ? frame_.unit_axis(op) : -1;
     const int axis = unit_axis >= 0 && shape[unit_axis] > 1 ? unit_axis : last_long_axis(shape);
-    sweep(frame_, op, shape, axis, [&](Reader& reader, const Position& position) {
+    transfer(frame_, data, axis, &op, [&](Reader& reader, const Position& position, Reg value) {
       const Target target = reader.target(op, position);
-      code_.store(frame_.dtype(data), target.pointer, position.lanes, reader.read(data, position), target.mask);
+      code_.store(frame_.dtype(data), target.pointer, position.lanes, value, target.mask);
     });
   }
 
   void emit_check(const Op& op) {
     const Value condition = op.operands[0];
     Reg holds = code_.variable(code_.boolean(true));
-    sweep(frame_, condition, last_long_axis(frame_.shape(condition)), [&](Reader& reader, const Position& position) {
-      code_.set(holds, code_.both(code_.get(holds), code_.all(reader.read(condition, position))));
-    });
+    transfer(
+        frame_, condition, last_long_axis(frame_.shape(condition)), nullptr,
+        [&](Reader&, const Position&, Reg lanes) { code_.set(holds, code_.both(code_.get(holds), code_.all(lanes))); });
     Reg earlier = code_.get(fault_);
     Reg keeps =
         code_.binary(LLVMOr, code_.get(holds), code_.compare(LLVMIntNE, earlier, Code::integer(earlier, no_fault)));

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/arithmetic.hpp"
 #include "backends/cpu/casts.hpp"
-#include "backends/cpu/loops.hpp"
+#include "backends/cpu/transfer.hpp"
 
 namespace safetile::detail::cpu {
 namespace {
@@ -25,13 +25,12 @@ class ProductEmitter {
         depth_(frame.shape(op.operands[1])[0]),
         lanes_(code_.machine().vector_bytes() / std::max(size_of(sum_.dtype), 4)),
         panel_width_(lanes_ * code_.machine().vector_registers() / 8),
-        a_is_transposed_(fastest_axis(frame, op.operands[0]) == 0),
+        a_is_transposed_(frame.fastest_axis(op.operands[0]) == 0),
         packed_b_(frame.in_scratch(frame.places.factors.at(op.result()))),
         packed_a_(code_.offset(sum_.dtype, packed_b_, code_.index(depth_ * columns_))) {}
 
   void run() {
-    pack_a();
-    pack_b();
+    pack_factors();
     copy_to(frame_, op_.operands[2], frame_.places.tiles.at(op_.result()));
     for_each_group(code_, columns_, panel_width_, [&](Reg column, int width) {
       // Beside the block, registers hold one row of the panel, an element of `a` and a product.
@@ -56,26 +55,22 @@ class ProductEmitter {
     return element(element(packed_b_, panel_column, code_.index(depth_), code_.index(0)), k, width, column_in_panel);
   }
 
-  Reg read_widened(Reader& reader, ir::Value factor, const Position& position) const {
-    return emit_cast(code_, sum_.dtype, frame_.dtype(factor), reader.read(factor, position));
-  }
-
-  void pack_a() const {
-    sweep(frame_, op_.operands[0], a_is_transposed_ ? 0 : 1, [&](Reader& reader, const Position& position) {
-      code_.store(sum_.dtype, a_element(position.at[0], position.at[1]), position.lanes,
-                  read_widened(reader, op_.operands[0], position));
+  void pack(ir::Value factor, int axis, const std::function<Reg(Reg, Reg)>& address) const {
+    transfer(frame_, factor, axis, nullptr, [&](Reader&, const Position& position, Reg value) {
+      code_.store(sum_.dtype, address(position.at[0], position.at[1]), position.lanes,
+                  emit_cast(code_, sum_.dtype, frame_.dtype(factor), value));
     });
   }
 
-  void pack_b() const {
-    sweep(frame_, op_.operands[1], 1, [&](Reader& reader, const Position& position) {
-      Reg within = code_.binary(LLVMURem, position.at[1], panel_width_);
-      Reg panel = code_.binary(LLVMSub, position.at[1], within);
-      Reg left = code_.binary(LLVMSub, code_.index(columns_), panel);
-      Reg width = columns_ % panel_width_ == 0 ? code_.index(panel_width_)
-                                               : code_.intrinsic("llvm.umin", {left, code_.index(panel_width_)});
-      code_.store(sum_.dtype, b_element(position.at[0], panel, width, within), position.lanes,
-                  read_widened(reader, op_.operands[1], position));
+  void pack_factors() const {
+    pack(op_.operands[0], a_is_transposed_ ? 0 : 1, [&](Reg row, Reg k) { return a_element(row, k); });
+    pack(op_.operands[1], 1, [&](Reg k, Reg column) {
+      Reg within = code_.binary(LLVMURem, column, panel_width_);
+      Reg panel = code_.binary(LLVMSub, column, within);
+      Reg width = code_.index(panel_width_);
+      if (columns_ % panel_width_ != 0)
+        width = code_.intrinsic("llvm.umin", {code_.binary(LLVMSub, code_.index(columns_), panel), width});
+      return b_element(k, panel, width, within);
     });
   }
 

@@ -33,23 +33,6 @@ Position follow(const Code& code, const Position& position, const std::vector<in
   return followed;
 }
 
-std::vector<int> source_axes(const Op& op, const ir::Shape& from, const ir::Shape& to) {
-  std::vector<int> sources(from.size(), -1);
-  int next = 0;
-  for (int axis = 0; axis < std::ssize(from); ++axis) {
-    if (from[axis] == 1) continue;
-    if (op.code == Opcode::permute) {
-      sources[axis] = static_cast<int>(std::ranges::find(op.attributes.axes, axis) - op.attributes.axes.begin());
-    } else if (op.code == Opcode::reshape) {
-      while (to[next] == 1) ++next;
-      sources[axis] = next++;
-    } else {
-      sources[axis] = axis;
-    }
-  }
-  return sources;
-}
-
 // Whether `element` is in [low, high), but for the ends that are proved.
 Reg within(Code& code, const Op& access, int axis, Reg element, Reg low, Reg high) {
   Reg inside = code.boolean(true);

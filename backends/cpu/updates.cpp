@@ -1,7 +1,7 @@
 #include "backends/cpu/updates.hpp"
 
 #include "backends/cpu/arithmetic.hpp"
-#include "backends/cpu/loops.hpp"
+#include "backends/cpu/transfer.hpp"
 #include "ir/access.hpp"
 #include "ir/diagnostics.hpp"
 
@@ -9,6 +9,16 @@ namespace safetile::detail::cpu {
 namespace {
 
 constexpr LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
+
+void for_each_element(const Frame& frame, const ir::Op& op, const ir::Shape& shape,
+                      const std::function<void(Reader&, const Position&)>& body) {
+  split_on_bounds(frame, &op, op.operands, [&](Bounds bounds) {
+    for_each_position(frame.code, shape, -1, 1, [&](const Position& position) {
+      Reader reader(frame, bounds);
+      body(reader, position);
+    });
+  });
+}
 
 // The functions below take and give elements as their bits in memory.
 Reg load_atomically(Code& code, DType dtype, Reg pointer) {
@@ -56,7 +66,7 @@ void emit_atomic_access(const Frame& frame, const ir::Op& op, bool result_is_use
   Code& code = frame.code;
   const ir::IndexedAccess access = ir::IndexedAccess::of(op);
   const ir::Type type{frame.dtype(access.data), ir::accessed_shape(frame.function, op)};
-  sweep(frame, op, type.shape, -1, [&](Reader& reader, const Position& position) {
+  for_each_element(frame, op, type.shape, [&](Reader& reader, const Position& position) {
     const auto bits_of = [&](ir::Value value) { return code.to_bits(type.dtype, reader.read(value, position)); };
     const Target target = reader.target(op, position);
     Reg data = bits_of(access.data);
@@ -78,7 +88,7 @@ void emit_insert(const Frame& frame, const ir::Op& op) {
   Code& code = frame.code;
   const DType dtype = frame.dtype(op.result());
   copy_to(frame, op.operands[0], frame.places.tiles.at(op.result()));
-  sweep(frame, op, frame.shape(op.operands[1]), -1, [&](Reader& reader, const Position& position) {
+  for_each_element(frame, op, frame.shape(op.operands[1]), [&](Reader& reader, const Position& position) {
     code.branch(reader.read(op.operands[3], position), [&] {
       Reg pointer = code.offset(dtype, frame.home(op.result()), reader.read(op.operands[1], position));
       Reg value = reader.read(op.operands[2], position);

@@ -64,6 +64,18 @@ TEST_CASE("rearranged tiles keep their elements") {
   sketch.check({.machines = all_machines()});
 }
 
+TEST_CASE("a transposed tile of any width moves in blocks, with no gather") {
+  for (const DType type : {DType::boolean, DType::f16, DType::f32, DType::i64}) {
+    CAPTURE(name_of(type));
+    Sketch sketch;
+    sketch.output(sketch->permute(sketch.input(Array(type, {33, 2, 21})), {2, 1, 0}));
+    const ir::Function function = sketch.finish();
+    check_matches_reference(function, sketch.arrays(), {.machines = all_machines()});
+    const Launch launch(function, sketch.arrays());
+    CHECK(cpu::generate(function, launch.specialization).source.find("masked.gather") == std::string::npos);
+  }
+}
+
 void check_product(DType type, int m, int n, int k, Layout layout, const Comparison& how = {}) {
   CAPTURE(name_of(type), m, n, k, layout);
   Sketch sketch;
