@@ -4,10 +4,25 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 namespace safetile {
 namespace detail {
+
+/// The number as a double. One that does not fit rounds to an odd last bit, so that it cannot become a false tie.
+template <class Number>
+double round_to_odd(Number number) {
+  const auto nearest = static_cast<double>(number);
+  if constexpr (std::numeric_limits<Number>::digits > std::numeric_limits<double>::digits) {
+    const auto exact = static_cast<long double>(number);
+    const auto bits = std::bit_cast<Bits>(nearest);
+    if (bits % 2 == 0 && (exact < nearest || exact > nearest)) {
+      return std::bit_cast<double>((exact > nearest) == (exact > 0) ? bits + 1 : bits - 1);
+    }
+  }
+  return nearest;
+}
 
 /// A float narrower than f32 on the host: it is made from any number, and reads back as a float.
 template <DType Type, class Storage>
@@ -18,7 +33,7 @@ class NarrowFloat {
   NarrowFloat() = default;
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  NarrowFloat(Number value) : bits_(static_cast<Storage>(encode_float(Type, static_cast<double>(value)))) {}
+  NarrowFloat(Number value) : bits_(static_cast<Storage>(encode_float(Type, round_to_odd(value)))) {}
 
   operator float() const { return static_cast<float>(decode_float(Type, bits_)); }
 

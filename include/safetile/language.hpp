@@ -2,6 +2,7 @@
 #pragma once
 
 #include <safetile/control.hpp>
+#include <safetile/errors.hpp>
 #include <safetile/indexed_access.hpp>
 #include <safetile/kernel.hpp>
 #include <safetile/math.hpp>

@@ -131,7 +131,7 @@ class Region {
     std::optional<trace::AccessOptions> options(std::in_place);
     [[maybe_unused]] const auto take = [&]<class X>(const X& argument) {
       if constexpr (TileOrNumber<X>) {
-        indices.push_back(Index(argument).traced());
+        indices.push_back(convert_at<Index>(argument, first.location).traced());
       } else {
         options.emplace(merge(*options, Option<>(argument).options, first.location));
       }

@@ -56,7 +56,8 @@ auto mma(const Tile<A, SA...>& a, const Tile<B, SB...>& b, const Sum& sum,
   using Result = Tile<detail::Accumulator<A>, a_extents[0], b_extents[1]>;
   static_assert(!detail::AnyTile<Sum> || std::is_same_v<detail::ElementOf<Sum>, detail::Accumulator<A>>,
                 "give mma a float sum (double for double operands, int32 for 8-bit integers), and st::cast afterwards");
-  return Result(detail::FromTrace{}, detail::trace::mma(a.traced(), b.traced(), Result(sum).traced(), location));
+  return Result(detail::FromTrace{}, detail::trace::mma(a.traced(), b.traced(),
+                                                        detail::convert_at<Result>(sum, location).traced(), location));
 }
 
 }  // namespace safetile

@@ -145,6 +145,17 @@ using TileOf = typename TileWithShape<T, Shape>::type;
 template <class T>
 using Computed = std::conditional_t<is_narrow_float(dtype_of<T>), float, T>;
 
+/// Converts a tile or a number, and blames the user's line. What does not convert goes to the constructor that says
+/// why.
+template <class To, class X>
+To convert_at(const X& value, Location location) {
+  if constexpr (std::is_constructible_v<To, const X&, Location>) {
+    return To(value, location);
+  } else {
+    return value;
+  }
+}
+
 template <TileOrNumber X>
 trace::Operand operand(const X& value) {
   if constexpr (AnyTile<X>) {

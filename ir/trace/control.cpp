@@ -49,7 +49,12 @@ void do_while(Callback body, const Var& again, Location location) {
   Tracer& tracer = Tracer::current(location);
   tracer.begin_loop();
   do {
-    body();
+    try {
+      body();
+    } catch (...) {
+      tracer.abandon_region(location, true);
+      throw;
+    }
   } while (!tracer.end_loop_trace(tracer.read(again)));
 }
 

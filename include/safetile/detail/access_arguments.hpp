@@ -27,7 +27,8 @@ struct All {};
 /// An index that remembers its line, for the functions that cannot take a location of their own.
 struct LocatedIndex {
   template <TileOrNumber X>
-  LocatedIndex(const X& index, Location where = Location::here()) : value(index), location(where) {}
+  LocatedIndex(const X& index, Location where = Location::here())
+      : value(convert_at<Index>(index, where)), location(where) {}
 
   Index value;
   Location location;
@@ -44,10 +45,8 @@ struct Stored {
     if constexpr (AnyTile<X>) {
       static_assert(dtype_of<ElementOf<X>> == dtype_of<T>,
                     "this tile's element type is not the tensor's: convert it with st::cast<T>");
-      return value;
-    } else {
-      return {value, location};
     }
+    return convert_at<Tile<T, S...>>(value, location);
   }
 
   Tile<T, S...> tile;
