@@ -8,7 +8,7 @@ if(TARGET safetile_cpu)
 endif()
 
 set(cuda "left out: install the CUDA toolkit, 13.0 or later, and put its nvcc on PATH or set CUDAToolkit_ROOT")
-if(TARGET safetile_cuda AND CUDAToolkit_FOUND)
+if(SAFETILE_HAS_CUDA)
   set(cuda "yes (toolkit ${CUDAToolkit_VERSION}; NVRTC and the driver are opened at run time)")
 endif()
 

@@ -1,4 +1,6 @@
 safetile_component(jit)
 if(TARGET safetile_cpu)
   set_source_files_properties(cpu_target.cpp PROPERTIES COMPILE_DEFINITIONS SAFETILE_HAS_CPU)
+if(SAFETILE_HAS_CUDA)
+  set_source_files_properties(cuda_target.cpp PROPERTIES COMPILE_DEFINITIONS SAFETILE_HAS_CUDA)
 endif()

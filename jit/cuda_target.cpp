@@ -17,7 +17,7 @@ bool detail::has_cuda_gpu() { return cuda::has_gpu(); }
 
 detail::Artifacts detail::compile_for_cuda(const ir::Function& optimized, const ir::Specialization& specialization,
                                            const gpu::Target& target) {
-  return cuda::compile(optimized, specialization, target).artifacts;
+  return cuda::compile(optimized, specialization, target, cuda::Purpose::inspection).artifacts;
 }
 
 #else

@@ -1,0 +1,27 @@
+#include "backends/cuda/compile.hpp"
+
+#include <utility>
+
+#include "backends/cuda/source.hpp"
+#include "backends/gpu/lower.hpp"
+
+namespace safetile::detail::cuda {
+
+Binary compile(const ir::Function& optimized, const ir::Specialization& specialization, const gpu::Target& target,
+               Purpose purpose) {
+  const gpu::Program program = gpu::lower(optimized, specialization, target);
+  Binary binary{entry_name(program), program.plan, {.source = print_source(program)}};
+  Cubin cubin = compile_cubin(binary.artifacts.source, optimized.name, target.name, purpose);
+  binary.artifacts.bytes = std::move(cubin.bytes);
+
+  Resources& resources = binary.artifacts.resources;
+  resources.threads = program.plan.threads;
+  resources.shared_bytes = program.plan.shared_bytes;
+  resources.cluster = program.plan.cluster;
+  resources.stages = program.stages;
+  resources.schedule = program.schedule;
+  read_ptxas_report(cubin.log, resources);
+  return binary;
+}
+
+}  // namespace safetile::detail::cuda

@@ -1,0 +1,75 @@
+#include "backends/cuda/copy_kernels.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace safetile::detail::cuda {
+namespace {
+
+/// A layout from its last axis to its first, as the kernel's `Axes` has it.
+struct Axes {
+  std::array<std::int64_t, max_rank> extents;
+  std::array<std::int64_t, max_rank> strides;
+};
+
+constexpr const char* source_text = R"(
+struct Axes { long long extents[6], strides[6]; };
+
+#define FOR_EACH(i, count) \
+  for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+
+extern "C" __global__ void safetile_fill(unsigned long long* data, long long count, unsigned long long value) {
+  FOR_EACH(i, count) data[i] = value;
+}
+
+extern "C" __global__ void safetile_pack(void* target, const void* source, long long count, Axes axes, int size) {
+  FOR_EACH(i, count) {
+    long long rest = i, offset = 0;
+#pragma unroll
+    for (int axis = 0; axis < 6; ++axis) {
+      if (axes.extents[axis] <= 1) continue;
+      offset += rest % axes.extents[axis] * axes.strides[axis];
+      rest /= axes.extents[axis];
+    }
+    if (size == 1) ((char*)target)[i] = ((const char*)source)[offset];
+    if (size == 2) ((short*)target)[i] = ((const short*)source)[offset];
+    if (size == 4) ((int*)target)[i] = ((const int*)source)[offset];
+    if (size == 8) ((long long*)target)[i] = ((const long long*)source)[offset];
+  }
+}
+)";
+
+}  // namespace
+
+Cubin compile_copy_kernels(std::string_view architecture) {
+  return compile_cubin(source_text, "safetile_pack", architecture, Purpose::launch);
+}
+
+void CopyKernels::fill_64_bits(CUstream stream, std::byte* data, std::int64_t count, Bits value) {
+  std::array<void*, 3> parameters{static_cast<void*>(&data), &count, &value};
+  launch(stream, "safetile_fill", count, parameters.data());
+}
+
+void CopyKernels::pack(CUstream stream, std::byte* target, const std::byte* source, const Layout& layout,
+                       int element_size) {
+  std::int64_t count = layout.size();
+  Axes axes{layout.extents, layout.strides};
+  std::ranges::reverse(axes.extents);
+  std::ranges::reverse(axes.strides);
+  std::array<void*, 5> parameters{static_cast<void*>(&target), static_cast<void*>(&source), &count, &axes,
+                                  &element_size};
+  launch(stream, "safetile_pack", count, parameters.data());
+}
+
+void CopyKernels::launch(CUstream stream, const char* name, std::int64_t count, void** parameters) {
+  constexpr int threads = 256;
+  constexpr int blocks_per_multiprocessor = 32;
+  if (!module_) module_.emplace(chip_.context, compile_copy_kernels(chip_.target.name).bytes);
+  const auto blocks =
+      std::min<std::int64_t>((count + threads - 1) / threads, chip_.multiprocessors * blocks_per_multiprocessor);
+  check(driver().cuLaunchKernel(module_->function(name), static_cast<unsigned>(blocks), 1, 1, threads, 1, 1, 0, stream,
+                                parameters, nullptr),
+        "copy or fill a tensor");
+}
+
+}  // namespace safetile::detail::cuda

@@ -1,0 +1,55 @@
+#include "backends/cuda/device.hpp"
+
+#include <fmt/core.h>
+#include <safetile/errors.hpp>
+
+#include <map>
+#include <mutex>
+
+#include "backends/cuda/loaded_kernel.hpp"
+#include "backends/cuda/stream_queue.hpp"
+#include "ir/passes/optimize.hpp"
+
+namespace safetile::detail::cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(int index) : Backend(fmt::format("cuda:{}", index)), chip_(open_chip(index)) { require_nvrtc(); }
+
+  std::shared_ptr<const Executable> load(const std::shared_ptr<const ir::Function>& traced,
+                                         const ir::Specialization& specialization) override {
+    const Binary binary = compile(ir::optimize(*traced, specialization), specialization, chip_.target, Purpose::launch);
+    return std::make_shared<LoadedKernel>(chip_, traced, binary);
+  }
+  bool has_clusters() const override { return chip_.target.warpgroup_matrix; }
+  // The pool reuses memory at once, and with no event, only on the stream that freed it.
+  Queue& allocation_queue() override { return default_queue(); }
+
+ private:
+  std::unique_ptr<Queue> make_queue() override { return make_stream_queue(*this, chip_, copies_); }
+
+  Chip chip_;
+  CopyKernels copies_{chip_};
+};
+
+}  // namespace
+
+bool has_gpu() {
+  try {
+    int count = 0;
+    return driver().cuDeviceGetCount(&count) == CUDA_SUCCESS && count > 0;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+Device open_device(int index) {
+  static std::mutex mutex;
+  static auto* const devices = new std::map<int, Device>;
+  const std::lock_guard lock(mutex);
+  if (!devices->contains(index)) devices->emplace(index, Backend::install(std::make_unique<CudaBackend>(index)));
+  return devices->at(index);
+}
+
+}  // namespace safetile::detail::cuda

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <string_view>
+
+#include "backends/cuda/shared_library.hpp"
+
+namespace safetile::detail::cuda {
+
+struct Driver {
+  SharedLibrary library;
+
+  SAFETILE_IMPORT(cuInit);
+  SAFETILE_IMPORT(cuDriverGetVersion);
+  SAFETILE_IMPORT(cuGetErrorName);
+  SAFETILE_IMPORT(cuGetErrorString);
+  SAFETILE_IMPORT(cuDeviceGetCount);
+  SAFETILE_IMPORT(cuDeviceGet);
+  SAFETILE_IMPORT(cuDeviceGetAttribute);
+  SAFETILE_IMPORT(cuDevicePrimaryCtxRetain);
+  SAFETILE_IMPORT(cuCtxGetCurrent);
+  SAFETILE_IMPORT(cuCtxSetCurrent);
+
+  SAFETILE_IMPORT(cuMemPoolCreate);
+  SAFETILE_IMPORT(cuMemPoolSetAttribute);
+  SAFETILE_IMPORT(cuMemAllocFromPoolAsync);
+  SAFETILE_IMPORT(cuMemFreeAsync);
+  SAFETILE_IMPORT(cuMemAlloc);
+  SAFETILE_IMPORT(cuMemFree);
+  SAFETILE_IMPORT(cuMemHostAlloc);
+  SAFETILE_IMPORT(cuMemsetD8Async);
+  SAFETILE_IMPORT(cuMemsetD16Async);
+  SAFETILE_IMPORT(cuMemsetD32Async);
+  SAFETILE_IMPORT(cuMemcpyHtoDAsync);
+  SAFETILE_IMPORT(cuMemcpyDtoHAsync);
+  SAFETILE_IMPORT(cuMemcpyDtoDAsync);
+
+  SAFETILE_IMPORT(cuStreamCreate);
+  SAFETILE_IMPORT(cuStreamQuery);
+  SAFETILE_IMPORT(cuStreamSynchronize);
+  SAFETILE_IMPORT(cuStreamWaitEvent);
+  SAFETILE_IMPORT(cuEventCreate);
+  SAFETILE_IMPORT(cuEventRecord);
+  SAFETILE_IMPORT(cuEventQuery);
+  SAFETILE_IMPORT(cuEventSynchronize);
+
+  SAFETILE_IMPORT(cuModuleLoadData);
+  SAFETILE_IMPORT(cuModuleUnload);
+  SAFETILE_IMPORT(cuModuleGetFunction);
+  SAFETILE_IMPORT(cuFuncSetAttribute);
+  SAFETILE_IMPORT(cuOccupancyMaxActiveBlocksPerMultiprocessor);
+  SAFETILE_IMPORT(cuOccupancyMaxActiveClusters);
+  SAFETILE_IMPORT(cuTensorMapEncodeTiled);
+  SAFETILE_IMPORT(cuLaunchKernel);
+};
+
+/// The initialised driver. Throws DeviceError, with what to install, if there is none.
+const Driver& driver();
+
+/// Throws the DeviceError "CUDA could not <action>: ...".
+[[noreturn]] void fail(CUresult result, std::string_view action);
+
+inline void check(CUresult result, std::string_view action) {
+  if (result != CUDA_SUCCESS) fail(result, action);
+}
+
+inline CUdeviceptr device_pointer(const void* address) { return reinterpret_cast<CUdeviceptr>(address); }
+
+/// Makes a context current on this thread, and then restores another library's. A thread that had none keeps ours,
+/// as with the CUDA runtime, so that the next launch sets nothing.
+class ContextScope {
+ public:
+  explicit ContextScope(CUcontext context) {
+    check(driver().cuCtxGetCurrent(&previous_), "find the current context");
+    if (previous_ == context) {
+      previous_ = nullptr;
+    } else {
+      check(driver().cuCtxSetCurrent(context), "make its context current");
+    }
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    if (previous_ != nullptr) restore_(previous_);
+  }
+
+ private:
+  CUcontext previous_ = nullptr;
+  decltype(&::cuCtxSetCurrent) restore_ = driver().cuCtxSetCurrent;
+};
+
+}  // namespace safetile::detail::cuda

@@ -1,0 +1,84 @@
+#include "backends/cuda/loaded_kernel.hpp"
+
+#include <fmt/core.h>
+#include <safetile/errors.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "ir/diagnostics.hpp"
+
+namespace safetile::detail::cuda {
+namespace {
+
+bool reports_faults(const gpu::LaunchPlan& plan) {
+  return std::ranges::count(plan.parameters, gpu::KernelParameter::Kind::fault_flag, &gpu::KernelParameter::kind) > 0;
+}
+
+}  // namespace
+
+LoadedKernel::LoadedKernel(const Chip& chip, const std::shared_ptr<const ir::Function>& traced, const Binary& binary)
+    : Executable(traced, reports_faults(binary.plan)),
+      name_(traced->name),
+      plan_(binary.plan),
+      module_(chip.context, binary.artifacts.bytes),
+      function_(module_.function(binary.entry.c_str())),
+      tensor_maps_(plan_.tensor_maps.size()),
+      values_(plan_.parameters.size()),
+      addresses_(plan_.tensor_maps.size()) {
+  static_assert(std::endian::native == std::endian::little, "a narrow parameter is read from the start of its Bits");
+  for (Bits& value : values_) addresses_.push_back(&value);
+
+  const ContextScope scope(chip.context);
+  if (plan_.shared_bytes > 0) {
+    check(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, plan_.shared_bytes),
+          fmt::format("give kernel '{}' {} bytes of shared memory", name_, plan_.shared_bytes));
+  }
+  if (!plan_.persistent) return;
+  resident_blocks_ = count_resident_blocks(chip);
+  if (resident_blocks_ == 0)
+    ir::refuse(*traced, {}, "this GPU has no room for one block; use smaller tiles or fewer stages");
+}
+
+std::int64_t LoadedKernel::count_resident_blocks(const Chip& chip) const {
+  int count = 0;
+  if (plan_.cluster == 1) {
+    check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&count, function_, plan_.threads, plan_.shared_bytes),
+          "count the resident blocks");
+    return count * chip.multiprocessors;
+  }
+  CUlaunchAttribute cluster{};
+  cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+  cluster.value.clusterDim = {static_cast<unsigned>(plan_.cluster), 1, 1};
+  CUlaunchConfig config{};
+  config.gridDimX = chip.multiprocessors * plan_.cluster;
+  config.blockDimX = plan_.threads;
+  config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+  config.sharedMemBytes = plan_.shared_bytes;
+  config.attrs = &cluster;
+  config.numAttrs = 1;
+  check(driver().cuOccupancyMaxActiveClusters(&count, function_, &config), "count the resident clusters");
+  return count * plan_.cluster;
+}
+
+void LoadedKernel::launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const {
+  std::int64_t blocks = ir::program_count(invocation.grid);
+  if (plan_.persistent)
+    blocks = std::min(resident_blocks_, (blocks + plan_.cluster - 1) / plan_.cluster * plan_.cluster);
+  if (blocks > std::numeric_limits<std::int32_t>::max()) {
+    throw ShapeError(
+        fmt::format("kernel '{}': {} programs are more than a CUDA grid holds; use larger tiles", name_, blocks));
+  }
+  for (std::size_t i = 0; i < tensor_maps_.size(); ++i) {
+    const gpu::TensorMap& map = plan_.tensor_maps[i];
+    addresses_[i] = tensor_maps_[i].find_or_encode(map, invocation.arguments[map.argument]);
+  }
+  for (std::size_t i = 0; i < values_.size(); ++i)
+    values_[i] = gpu::parameter_value(plan_.parameters[i], invocation, fault_flag);
+  const CUresult result = driver().cuLaunchKernel(function_, static_cast<unsigned>(blocks), 1, 1, plan_.threads, 1, 1,
+                                                  plan_.shared_bytes, stream, addresses_.data(), nullptr);
+  if (result != CUDA_SUCCESS) fail(result, fmt::format("launch kernel '{}'", name_));
+}
+
+}  // namespace safetile::detail::cuda

@@ -1,0 +1,104 @@
+#include "backends/cuda/nvrtc.hpp"
+
+#include <cuda.h>
+#include <fmt/core.h>
+#include <nvrtc.h>
+#include <safetile/errors.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <memory>
+#include <sstream>
+
+#include "backends/cuda/shared_library.hpp"
+
+namespace safetile::detail::cuda {
+namespace {
+
+SharedLibrary open_nvrtc() {
+  constexpr int major = CUDA_VERSION / 1000;
+  const std::string file = fmt::format("libnvrtc.so.{}", major);
+  return SharedLibrary(
+      {file, SAFETILE_CUDA_LIBRARY_DIR "/" + file},
+      fmt::format("install NVRTC from the CUDA {} toolkit, or add its folder to LD_LIBRARY_PATH", major));
+}
+
+struct Nvrtc {
+  SharedLibrary library = open_nvrtc();
+
+  SAFETILE_IMPORT(nvrtcGetErrorString);
+  SAFETILE_IMPORT(nvrtcCreateProgram);
+  SAFETILE_IMPORT(nvrtcDestroyProgram);
+  SAFETILE_IMPORT(nvrtcCompileProgram);
+  SAFETILE_IMPORT(nvrtcGetProgramLogSize);
+  SAFETILE_IMPORT(nvrtcGetProgramLog);
+  SAFETILE_IMPORT(nvrtcGetCUBINSize);
+  SAFETILE_IMPORT(nvrtcGetCUBIN);
+};
+
+const Nvrtc& nvrtc() {
+  static const auto* const api = new Nvrtc;  // A static's destructor may compile.
+  return *api;
+}
+
+/// The number that stands just before `label` in a line; 0 if the line has no such label.
+int number_before(std::string_view line, std::string_view label) {
+  const std::size_t end = line.find(label);
+  if (end == std::string_view::npos) return 0;
+  const std::size_t begin = line.find_last_not_of("0123456789", end - 1) + 1;
+  int number = 0;
+  std::from_chars(line.data() + begin, line.data() + end, number);
+  return number;
+}
+
+}  // namespace
+
+void require_nvrtc() { nvrtc(); }
+
+Cubin compile_cubin(const std::string& source, std::string_view name, std::string_view architecture, Purpose purpose) {
+  const Nvrtc& api = nvrtc();
+  Cubin cubin;
+  const auto check = [&](nvrtcResult result) {
+    if (result == NVRTC_SUCCESS) return;
+    throw CompileError(fmt::format("kernel '{}': NVRTC could not compile it for {} ({})\n{}", name, architecture,
+                                   api.nvrtcGetErrorString(result), cubin.log));
+  };
+
+  nvrtcProgram program = nullptr;
+  check(api.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
+  const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> destroy(&program, api.nvrtcDestroyProgram);
+
+  const std::string target = fmt::format("--gpu-architecture={}", architecture);
+  std::vector options{target.c_str(), "--minimal", "--generate-line-info"};
+  if (purpose == Purpose::inspection) options.insert(options.end(), {"--ptxas-options=-v", "--no-cache"});
+  const nvrtcResult compiled = api.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
+
+  std::size_t size = 0;
+  check(api.nvrtcGetProgramLogSize(program, &size));
+  cubin.log.resize(size);
+  check(api.nvrtcGetProgramLog(program, cubin.log.data()));
+  std::erase(cubin.log, '\0');
+  check(compiled);
+
+  check(api.nvrtcGetCUBINSize(program, &size));
+  cubin.bytes.resize(size);
+  check(api.nvrtcGetCUBIN(program, reinterpret_cast<char*>(cubin.bytes.data())));
+  return cubin;
+}
+
+void read_ptxas_report(const std::string& log, Resources& resources) {
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("ptxas")) continue;
+    const auto says = [&](std::string_view words) { return line.find(words) != std::string::npos; };
+    if (line.starts_with("ptxas warning") || says("Potential Performance Loss")) {
+      resources.warnings.push_back(line);
+      continue;
+    }
+    resources.registers = std::max(resources.registers, number_before(line, " registers"));
+    // The frame holds what is spilled, and arrays that could not stay in registers.
+    resources.spill_bytes = std::max(resources.spill_bytes, number_before(line, " bytes stack frame"));
+  }
+}
+
+}  // namespace safetile::detail::cuda

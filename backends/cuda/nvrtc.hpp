@@ -1,0 +1,32 @@
+#pragma once
+
+#include <safetile/resources.hpp>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace safetile::detail::cuda {
+
+enum class Purpose {
+  launch,
+  /// ptxas reports on the code. That bypasses NVRTC's own cache, which keeps no report.
+  inspection,
+};
+
+struct Cubin {
+  std::vector<std::byte> bytes;
+  std::string log;
+};
+
+/// Throws DeviceError, with what to install, if NVRTC is missing.
+void require_nvrtc();
+
+/// Compiles CUDA C++ that includes no header. Throws CompileError, with the log, if NVRTC refuses it.
+Cubin compile_cubin(const std::string& source, std::string_view name, std::string_view architecture, Purpose purpose);
+
+/// Takes the registers, local memory and warnings from the log of an inspection.
+void read_ptxas_report(const std::string& log, Resources& resources);
+
+}  // namespace safetile::detail::cuda

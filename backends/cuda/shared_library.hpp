@@ -1,0 +1,29 @@
+// NVIDIA's libraries are opened at run time, so that one binary starts on a machine without them.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+namespace safetile::detail::cuda {
+
+/// A library that stays open for the life of the process. Failures throw DeviceError, which ends with the remedy.
+class SharedLibrary {
+ public:
+  /// Opens the first of `files` that loads.
+  SharedLibrary(std::initializer_list<std::string> files, std::string remedy);
+
+  void* find(const char* symbol) const;
+
+ private:
+  std::string remedy_;
+  void* handle_ = nullptr;
+};
+
+}  // namespace safetile::detail::cuda
+
+#define SAFETILE_QUOTE(text) #text
+/// A member that points to a function of `library`. The vendor's macros turn `name` into the symbol of the version that
+/// its header declares, here and at each call.
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define SAFETILE_IMPORT(name) \
+  decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library.find(SAFETILE_QUOTE(name)))

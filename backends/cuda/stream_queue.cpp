@@ -1,0 +1,234 @@
+// A launch costs one driver call. The host learns that steps have finished only when it waits or polls, and events are
+// recorded only for a conflict between streams, a poll, or once in many launches.
+#include "backends/cuda/stream_queue.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "backends/cuda/loaded_kernel.hpp"
+
+namespace safetile::detail::cuda {
+namespace {
+
+/// Keeps the records of a program that never waits from growing.
+constexpr int launches_per_mark = 256;
+
+class StreamQueue final : public Queue {
+ public:
+  StreamQueue(Backend& backend, const Chip& chip, CopyKernels& copies) : Queue(backend), chip_(chip), copies_(copies) {
+    const ContextScope scope(chip_.context);
+    check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+  }
+
+  bool poll(Serial serial) override {
+    if (has_finished(serial)) return true;
+    const ContextScope scope(chip_.context);
+    if (is_done(driver().cuStreamQuery(stream_))) {
+      retire(end().serial);
+    } else {
+      mark_from(serial);
+      retire_passed_marks();
+    }
+    return has_finished(serial);
+  }
+
+  void wait(Serial serial) override {
+    if (has_finished(serial)) return;
+    const ContextScope scope(chip_.context);
+    std::unique_lock lock(backend().mutex());
+    if (has_finished(serial)) return;
+    const Mark* const earliest = find_mark(serial);
+    const Mark awaited = earliest != nullptr ? *earliest : Mark{end().serial, nullptr};
+    lock.unlock();
+    // If another thread records this event again meanwhile, it is at a later point of the same stream.
+    check(awaited.event != nullptr ? driver().cuEventSynchronize(awaited.event) : driver().cuStreamSynchronize(stream_),
+          "finish the queued work");
+    lock.lock();
+    retire(awaited.serial);
+  }
+
+  std::byte* allocate(std::int64_t bytes) override {
+    const ContextScope scope(chip_.context);
+    CUdeviceptr data = 0;
+    const CUresult result = chip_.pool != nullptr ? driver().cuMemAllocFromPoolAsync(&data, bytes, chip_.pool, stream_)
+                                                  : driver().cuMemAlloc(&data, bytes);
+    if (result != CUDA_SUCCESS) fail(result, fmt::format("allocate {} bytes on {}", bytes, backend().name()));
+    count_step();
+    return reinterpret_cast<std::byte*>(data);
+  }
+
+  void release(std::byte* data) override {
+    const ContextScope scope(chip_.context);
+    if (chip_.pool != nullptr) return check(driver().cuMemFreeAsync(device_pointer(data), stream_), "free a tensor");
+    check(driver().cuStreamSynchronize(stream_), "finish the queued work");
+    check(driver().cuMemFree(device_pointer(data)), "free a tensor");
+  }
+
+  void fill(std::byte* data, std::int64_t count, int element_size, Bits value) override {
+    const ContextScope scope(chip_.context);
+    const CUdeviceptr start = device_pointer(data);
+    const auto low = static_cast<std::uint32_t>(value);
+    if (element_size == 1) {
+      check(driver().cuMemsetD8Async(start, static_cast<std::uint8_t>(low), count, stream_), "fill a tensor");
+    } else if (element_size == 2) {
+      check(driver().cuMemsetD16Async(start, static_cast<std::uint16_t>(low), count, stream_), "fill a tensor");
+    } else if (element_size == 4 || value >> 32 == low) {
+      check(driver().cuMemsetD32Async(start, low, count * (element_size / 4), stream_), "fill a tensor");
+    } else {
+      copies_.fill_64_bits(stream_, data, count, value);
+    }
+    count_step();
+  }
+
+  void pack(std::byte* target, const std::byte* source, const Layout& layout, int element_size,
+            const std::shared_ptr<Outcome>& outcome) override {
+    const ContextScope scope(chip_.context);
+    if (layout.is_row_major()) {
+      check(driver().cuMemcpyDtoDAsync(device_pointer(target), device_pointer(source), layout.size() * element_size,
+                                       stream_),
+            "copy a tensor");
+    } else {
+      copies_.pack(stream_, target, source, layout, element_size);
+    }
+    note_step(outcome);
+  }
+
+  void upload(std::byte* target, const void* source, std::int64_t bytes) override {
+    const ContextScope scope(chip_.context);
+    check(driver().cuMemcpyHtoDAsync(device_pointer(target), source, bytes, stream_), "copy a tensor from the host");
+    count_step();
+  }
+
+  void download(void* target, const std::byte* source, std::int64_t bytes,
+                const std::shared_ptr<Outcome>& outcome) override {
+    const ContextScope scope(chip_.context);
+    check(driver().cuMemcpyDtoHAsync(target, device_pointer(source), bytes, stream_), "copy a tensor to the host");
+    note_step(outcome);
+  }
+
+  void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
+              const std::shared_ptr<Outcome>& outcome) override {
+    const ContextScope scope(chip_.context);
+    if (++launches_ % launches_per_mark == 0) mark_from(end().serial);
+    std::uint32_t* const flag = code->may_fail() ? spare_flag() : nullptr;
+    Serial& last_launch = running_code_[code];
+    static_cast<const LoadedKernel&>(*code).launch(stream_, invocation, flag);
+    if (flag != nullptr) spare_flags_.pop_back();
+    last_launch = note_step(outcome, code.get(), flag);
+  }
+
+ private:
+  /// An event that was recorded after the first `serial` steps.
+  struct Mark {
+    Serial serial;
+    CUevent event;
+  };
+  /// A step whose outcome waits for the host to see that it has finished.
+  struct Unsettled {
+    Serial serial;
+    std::shared_ptr<Outcome> outcome;
+    const Executable* code;
+    std::uint32_t* flag;
+  };
+
+  static StreamQueue& queue_of(Ticket ticket) { return static_cast<StreamQueue&>(*ticket.queue); }
+
+  static bool is_done(CUresult query) {
+    if (query != CUDA_ERROR_NOT_READY) check(query, "finish the queued work");
+    return query == CUDA_SUCCESS;
+  }
+
+  void await(Ticket ticket) override {
+    const ContextScope scope(chip_.context);
+    check(driver().cuStreamWaitEvent(stream_, queue_of(ticket).mark_from(ticket.serial), 0), "order two streams");
+    count_step();
+  }
+
+  Serial note_step(const std::shared_ptr<Outcome>& outcome, const Executable* code = nullptr,
+                   std::uint32_t* flag = nullptr) {
+    const Serial serial = count_step();
+    if (outcome) unsettled_.push_back({serial, outcome, code, flag});
+    return serial;
+  }
+
+  // Flags are in host memory that the GPU can write, so a kernel that does not fail costs no copy and no clearing.
+  std::uint32_t* spare_flag() {
+    if (spare_flags_.empty()) {
+      constexpr std::size_t batch = 1024;
+      void* memory = nullptr;
+      check(driver().cuMemHostAlloc(&memory, batch * sizeof(std::uint32_t), CU_MEMHOSTALLOC_DEVICEMAP),
+            "allocate fault flags");
+      for (std::uint32_t& flag : std::span(static_cast<std::uint32_t*>(memory), batch)) spare_flags_.push_back(&flag);
+    }
+    *spare_flags_.back() = gpu::no_fault;
+    return spare_flags_.back();
+  }
+
+  const Mark* find_mark(Serial serial) const {
+    const auto found = std::ranges::lower_bound(marks_, serial, {}, &Mark::serial);
+    return found != marks_.end() ? &*found : nullptr;
+  }
+
+  /// The earliest event at or after a point, recorded now if there is none.
+  CUevent mark_from(Serial serial) {
+    if (const Mark* const known = find_mark(serial)) return known->event;
+    retire_passed_marks();
+    if (spare_events_.empty()) {
+      CUevent event = nullptr;
+      check(driver().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event");
+      spare_events_.push_back(event);
+    }
+    check(driver().cuEventRecord(spare_events_.back(), stream_), "record an event");
+    marks_.push_back({end().serial, spare_events_.back()});
+    spare_events_.pop_back();
+    return marks_.back().event;
+  }
+
+  void retire_passed_marks() {
+    while (!marks_.empty() && is_done(driver().cuEventQuery(marks_.front().event))) retire(marks_.front().serial);
+  }
+
+  /// Takes note that the GPU has finished the first `serial` steps.
+  void retire(Serial serial) {
+    for (; !unsettled_.empty() && unsettled_.front().serial <= serial; unsettled_.pop_front())
+      settle(unsettled_.front());
+    for (; !marks_.empty() && marks_.front().serial <= serial; marks_.pop_front())
+      spare_events_.push_back(marks_.front().event);
+    std::erase_if(running_code_, [&](const auto& entry) { return entry.second <= serial; });
+    if (!has_finished(serial)) set_finished(serial);
+  }
+
+  void settle(const Unsettled& step) {
+    // The step waited for its inputs, so they have finished too, though their queues may not know.
+    for (const auto& input : step.outcome->inputs()) {
+      if (!input->is_settled()) queue_of(input->ticket).retire(input->ticket.serial);
+    }
+    if (step.flag == nullptr) return step.outcome->settle();
+    const std::uint32_t fault = *static_cast<volatile std::uint32_t*>(step.flag);
+    step.outcome->settle(step.code->error_for(fault == gpu::no_fault ? ir::Fault() : static_cast<int>(fault)));
+    spare_flags_.push_back(step.flag);
+  }
+
+  const Chip& chip_;
+  CopyKernels& copies_;
+  CUstream stream_ = nullptr;
+  std::uint64_t launches_ = 0;
+  std::deque<Mark> marks_;
+  std::deque<Unsettled> unsettled_;
+  std::unordered_map<std::shared_ptr<const Executable>, Serial> running_code_;  // With its last launch.
+  std::vector<CUevent> spare_events_;
+  std::vector<std::uint32_t*> spare_flags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_stream_queue(Backend& backend, const Chip& chip, CopyKernels& copies) {
+  return std::make_unique<StreamQueue>(backend, chip, copies);
+}
+
+}  // namespace safetile::detail::cuda
