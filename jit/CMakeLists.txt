@@ -1,6 +1,7 @@
 safetile_component(jit)
 if(TARGET safetile_cpu)
   set_source_files_properties(cpu_target.cpp PROPERTIES COMPILE_DEFINITIONS SAFETILE_HAS_CPU)
+endif()
 if(SAFETILE_HAS_CUDA)
   set_source_files_properties(cuda_target.cpp PROPERTIES COMPILE_DEFINITIONS SAFETILE_HAS_CUDA)
 endif()
