@@ -1,0 +1,41 @@
+#include "tests/support/devices.hpp"
+
+#include <safetile/errors.hpp>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "jit/targets.hpp"
+
+namespace safetile::test {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::vector<Device> find_devices() {
+  if (!environment("SAFETILE_DEVICE").empty()) return {Device::best()};
+  std::vector<Device> found{Device::reference()};
+  try {
+    found.push_back(Device::cpu());
+  } catch (const DeviceError& error) {
+    std::printf("not run on cpu: %s\n", error.what());
+  }
+  // A GPU that is there but cannot be opened is a failure, not an absence.
+  if (detail::has_cuda_gpu()) found.push_back(Device::cuda());
+  return found;
+}
+
+}  // namespace
+
+const std::vector<Device>& devices() {
+  static const std::vector<Device> found = find_devices();
+  return found;
+}
+
+bool is_full_run() { return environment("SAFETILE_FULL") == "1"; }
+
+}  // namespace safetile::test
