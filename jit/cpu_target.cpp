@@ -15,6 +15,8 @@ namespace detail {
 namespace {
 
 HostCode load_for_cpu(const ir::Function& traced, const ir::Specialization& specialization) {
+  // A kernel first launched by the destructor of a static still runs.
+  if (cpu::llvm_has_exited()) return compile_for_reference(traced, specialization);
   const cpu::Executable code(cpu::generate(ir::optimize(traced, specialization), specialization).bytes);
   return [code](const ir::Invocation& invocation) { return code.run(invocation); };
 }

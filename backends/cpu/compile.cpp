@@ -17,15 +17,24 @@ using TargetMachine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 constexpr const char* passes =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse,adce)";
 
-TargetMachine make_target(const Machine& machine) {
+// LLVM's good register allocator takes quadratic time, which a kernel unrolled to this size cannot afford.
+LLVMCodeGenOptLevel choose_level(const ir::Function& function) {
+  constexpr int huge = 8000;
+  int operations = 0;
+  ir::walk(function.body, [&](const ir::Op& op) {
+    operations += op.code == Opcode::constant || op.code == Opcode::broadcast ? 0 : 1;
+  });
+  return operations > huge ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
+}
+
+TargetMachine make_target(const Machine& machine, LLVMCodeGenOptLevel level) {
   initialize_llvm();
   LLVMTargetRef target = nullptr;
   char* message = nullptr;
   if (LLVMGetTargetFromTriple(machine.triple.c_str(), &target, &message) != 0)
     ir::internal_error(take_message(message));
   return TargetMachine(LLVMCreateTargetMachine(target, machine.triple.c_str(), machine.processor.c_str(),
-                                               machine.features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
-                                               LLVMCodeModelSmall));
+                                               machine.features.c_str(), level, LLVMRelocPIC, LLVMCodeModelSmall));
 }
 
 void verify(LLVMModuleRef module) {
@@ -48,7 +57,7 @@ std::vector<std::byte> emit_object(LLVMModuleRef module, LLVMTargetMachineRef ta
 }  // namespace
 
 ObjectCode generate(const ir::Function& optimized, const ir::Specialization& specialization, const Machine& machine) {
-  const TargetMachine target = make_target(machine);
+  const TargetMachine target = make_target(machine, choose_level(optimized));
   Code code(optimized.name, machine);
   const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(target.get()));
   LLVMSetModuleDataLayout(code.module(), layout.get());
@@ -56,8 +65,10 @@ ObjectCode generate(const ir::Function& optimized, const ir::Specialization& spe
   verify(code.module());
   const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
   throw_if(LLVMRunPasses(code.module(), passes, target.get(), options.get()), "optimise a kernel");
-  return {.source = take_message(LLVMPrintModuleToString(code.module())),
-          .bytes = emit_object(code.module(), target.get())};
+  ObjectCode object{.source = take_message(LLVMPrintModuleToString(code.module())),
+                    .bytes = emit_object(code.module(), target.get())};
+  watch_for_exit();
+  return object;
 }
 
 }  // namespace safetile::detail::cpu

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "backends/cpu/llvm_support.hpp"
+#include "backends/cpu/machine.hpp"
 
 namespace safetile::detail::cpu {
 namespace {
@@ -67,7 +68,9 @@ Executable::Executable(std::span<const std::byte> object) {
   // Each kernel has a linker of its own, so that no state is shared between threads or left at exit.
   LLVMOrcLLJITRef linker = nullptr;
   throw_if(LLVMOrcCreateLLJIT(&linker, nullptr), "start its linker");
-  linker_.reset(linker, [](LLVMOrcLLJITRef finished) { LLVMConsumeError(LLVMOrcDisposeLLJIT(finished)); });
+  linker_.reset(linker, [](LLVMOrcLLJITRef finished) {
+    if (!llvm_has_exited()) LLVMConsumeError(LLVMOrcDisposeLLJIT(finished));
+  });
   define_library_calls(linker);
   LLVMMemoryBufferRef buffer =
       LLVMCreateMemoryBufferWithMemoryRangeCopy(reinterpret_cast<const char*>(object.data()), object.size(), "kernel");
@@ -76,6 +79,7 @@ Executable::Executable(std::span<const std::byte> object) {
   entry_ = find_symbol<Entry>(linker, entry_symbol);
   scratch_bytes_ = *find_symbol<const std::int64_t>(linker, scratch_bytes_symbol);
   grain_ = *find_symbol<const std::int64_t>(linker, grain_symbol);
+  watch_for_exit();
 }
 
 ir::Fault Executable::run(const ir::Invocation& invocation) const {

@@ -19,6 +19,8 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Disposer<Dispose>>;
 
 /// Readies LLVM's code generator for the host, once.
 void initialize_llvm();
+/// Call after each use of LLVM, which makes its statics as it needs them: see `llvm_has_exited`.
+void watch_for_exit();
 /// Copies a message that LLVM allocated, and frees it.
 std::string take_message(char* message);
 /// Throws CompileError, saying what was being done, if there is an error.

@@ -20,4 +20,7 @@ struct Machine {
   std::string identity() const;
 };
 
+/// Whether the process is exiting and may have destroyed LLVM's statics, so that no more code can be made or loaded.
+bool llvm_has_exited();
+
 }  // namespace safetile::detail::cpu

@@ -29,7 +29,6 @@ void check_on_matrices(Body body, const Comparison& how = {}) {
   check_matches_reference(trace(body), {Array(f32, {45, 47}), Array(f32, {45, 47}, Layout::strided)}, how);
 }
 using Square = Mut<float, 20, 20>;
-using Matrix = Ref<float, dyn, dyn>;
 
 const auto axpy = [](Mut<float, 1024> y, Ref<float, dyn> x, Scalar<float> a) {
   y.store(a * x.load_like(y) + y.load());
@@ -54,6 +53,16 @@ TEST_CASE("code does not grow with the tile, and a large tile is not on the stac
   check_matches_reference(trace(large), {Array(f64, {2, 65000})});
 }
 
+TEST_CASE("a chain of thousands of operations compiles") {
+  const auto unrolled = [](Mut<std::int32_t, 16> z) {
+    const auto x = z.load();
+    auto mixed = x;
+    for (int round = 0; round < 4100; ++round) mixed = mixed * x + x;
+    z.store(mixed);
+  };
+  check_matches_reference(trace(unrolled), {Array(i32, {20})});
+}
+
 TEST_CASE("ragged edges are padded and never written, in every layout") {
   const Layout output = GENERATE(Layout::dense, Layout::transposed, Layout::strided);
   const Layout input = GENERATE(Layout::dense, Layout::transposed);
@@ -66,7 +75,7 @@ TEST_CASE("ragged edges are padded and never written, in every layout") {
 }
 
 TEST_CASE("a tile at an extreme offset touches nothing") {
-  check_on_matrices([](Square z, Matrix x) {
+  check_on_matrices([](Square z, Ref<float, dyn, dyn> x) {
     const Index far = z.index(0) + (std::numeric_limits<std::int64_t>::max() - 10);
     z.store(load_at<20, 20>(x, {0, far}, pad(1)) + load_at<20, 20>(x, {far + 11, far + 11}, pad(2)));
   });
@@ -77,22 +86,22 @@ TEST_CASE("an empty grid runs nothing") {
 }
 
 TEST_CASE("a fused load does not see a later store") {
-  check_on_matrices([](Square z, Matrix x) {
+  check_on_matrices([](Square z, Ref<float, dyn, dyn> x) {
     const auto before = z.load();
     z.store(x.load_like(z));
     z.store(z.load() * 2 + before);
   });
-  check_on_matrices([](Square z, Matrix) { z.store(transpose(z.load())); });
-  check_on_matrices([](Square z, Matrix) { store_at(z, {1, 1}, z.load()); });
-  check_on_matrices([](Square z, Matrix) { z.store(z.load() + load_at<1, 20>(z, {0, 0})); });
-  check_on_matrices([](Square z, Matrix) {
+  check_on_matrices([](Square z, Ref<float, dyn, dyn>) { z.store(transpose(z.load())); });
+  check_on_matrices([](Square z, Ref<float, dyn, dyn>) { store_at(z, {1, 1}, z.load()); });
+  check_on_matrices([](Square z, Ref<float, dyn, dyn>) { z.store(z.load() + load_at<1, 20>(z, {0, 0})); });
+  check_on_matrices([](Square z, Ref<float, dyn, dyn>) {
     const auto before = z.load();
     for (auto k : range(3)) z.store(before + cast<float>(k));
   });
 }
 
 TEST_CASE("carried tiles all take their next values at once") {
-  check_on_matrices([](Square z, Matrix x) {
+  check_on_matrices([](Square z, Ref<float, dyn, dyn> x) {
     auto a = x.load_like(z);
     auto b = z.load();
     auto c = a * b;
@@ -103,7 +112,7 @@ TEST_CASE("carried tiles all take their next values at once") {
     }
     z.store(a + 2 * b + 3 * c);
   });
-  check_on_matrices([](Square z, Matrix x) {
+  check_on_matrices([](Square z, Ref<float, dyn, dyn> x) {
     auto sum = z.load();
     auto lagging = sum;
     for ([[maybe_unused]] auto k : range(2)) {
@@ -115,7 +124,7 @@ TEST_CASE("carried tiles all take their next values at once") {
 }
 
 TEST_CASE("branches and while loops carry tiles and scalars") {
-  check_on_matrices([](Square z, Matrix x) {
+  check_on_matrices([](Square z, Ref<float, dyn, dyn> x) {
     auto tile = x.load_like(z);
     Index n = z.index(0) * 3 + z.index(1) + 1;
     while_(
@@ -129,7 +138,7 @@ TEST_CASE("branches and while loops carry tiles and scalars") {
 
 TEST_CASE("softmax and a product with a computed operand agree with the reference") {
   check_on_matrices(
-      [](Square z, Matrix x) {
+      [](Square z, Ref<float, dyn, dyn> x) {
         const auto scores = mma(x.load_like(z), transpose(z.load()), 0) / 16;
         const auto weights = exp(scores - reduce_max<1>(scores));
         z.store(mma(weights / reduce_sum<1>(weights), abs(x.load_like(z)), 1));
@@ -138,7 +147,7 @@ TEST_CASE("softmax and a product with a computed operand agree with the referenc
 }
 
 TEST_CASE("a product in a loop sums in place") {
-  const auto gemm = [](Mut<float, 32, 64> c, Matrix a, Matrix b) {
+  const auto gemm = [](Mut<float, 32, 64> c, Ref<float, dyn, dyn> a, Ref<float, dyn, dyn> b) {
     Tile<float, 32, 64> sum = 0;
     for (auto k : range(ceil_div(a.extent(1), 16))) {
       sum = mma(load_tile<32, 16>(a, {c.index(0), k}), load_tile<16, 64>(b, {k, c.index(1)}), sum);
@@ -150,7 +159,7 @@ TEST_CASE("a product in a loop sums in place") {
 }
 
 TEST_CASE("rows gathered by index are read as vectors, and a bad index is reported") {
-  const auto embed = [](Mut<float, 4, 20> z, Matrix table, Ref<std::int32_t, dyn> rows) {
+  const auto embed = [](Mut<float, 4, 20> z, Ref<float, dyn, dyn> table, Ref<std::int32_t, dyn> rows) {
     const auto row = cast<std::int64_t>(reshape<4, 1>(load_tile<4>(rows, {z.index(0)})));
     z.store(gather<4, 20>(table, {row + 4, iota<20>() + z.index(1) * 20}));
   };
