@@ -1,0 +1,1 @@
+safetile_test(jit)

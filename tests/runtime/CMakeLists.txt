@@ -1,0 +1,6 @@
+safetile_test(runtime)
+add_subdirectory(exit)
+if(SAFETILE_HAS_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  add_subdirectory(cuda)
+endif()

@@ -1,0 +1,216 @@
+#include <algorithm>
+
+#include "backends/cuda/copy_kernels.hpp"
+#include "backends/cuda/loaded_kernel.hpp"
+#include "backends/cuda/stream_queue.hpp"
+#include "tests/runtime/cuda/fake/driver.hpp"
+#include "tests/support/host.hpp"
+
+namespace safetile::testing {
+namespace {
+
+namespace cuda = detail::cuda;
+namespace gpu = detail::gpu;
+namespace ir = detail::ir;
+using Kind = gpu::KernelParameter::Kind;
+
+/// The CUDA queues and launcher, with the plan that a test gives in place of a compiled one.
+class PlannedBackend final : public detail::Backend {
+ public:
+  explicit PlannedBackend(gpu::LaunchPlan plan) : Backend("planned"), plan_(std::move(plan)) {}
+
+  std::shared_ptr<const detail::Executable> load(const std::shared_ptr<const ir::Function>& traced,
+                                                 const ir::Specialization& /*specialization*/) override {
+    return std::make_shared<cuda::LoadedKernel>(chip_, traced, cuda::Binary{"entry", plan_, {}});
+  }
+  detail::Queue& allocation_queue() override { return default_queue(); }
+
+ private:
+  std::unique_ptr<detail::Queue> make_queue() override { return cuda::make_stream_queue(*this, chip_, copies_); }
+
+  gpu::LaunchPlan plan_;
+  cuda::Chip chip_ = cuda::open_chip(0);
+  cuda::CopyKernels copies_{chip_};
+};
+
+Device device_with(gpu::LaunchPlan plan) {
+  return detail::Backend::install(std::make_unique<PlannedBackend>(std::move(plan)));
+}
+
+template <class T>
+T parameter(const FakeLaunch& launch, int index) {
+  return *static_cast<T*>(launch.parameters[index]);
+}
+
+/// A device on which every kernel is `pick`, for tensors of four elements. Its check is left out unless `checked`.
+Device picking_device(bool checked) {
+  gpu::LaunchPlan plan;
+  plan.parameters = {{Kind::address, 0}, {Kind::address, 1}, {Kind::scalar, 2}};
+  if (checked) plan.parameters.push_back({Kind::fault_flag});
+  fake_driver().on_launch = [checked](const FakeLaunch& launch) {
+    return [z = parameter<int*>(launch, 0), x = parameter<int*>(launch, 1), index = parameter<int>(launch, 2),
+            flag = checked ? parameter<unsigned*>(launch, 3) : nullptr] {
+      if (index < 4) {
+        std::fill_n(z, 4, x[index]);
+      } else {
+        *flag = 0;
+      }
+    };
+  };
+  return device_with(plan);
+}
+
+TEST_CASE("the CUDA device fills, copies and frees in stream order") {
+  const Device device = Device::cuda();
+  CHECK(device.name() == "cuda:0");
+  const int before = fake_driver().allocations;
+  CHECK(full<std::int8_t>(device, {3}, -2).to_host() == std::vector<std::int8_t>(3, -2));
+  CHECK(full<std::int16_t>(device, {3}, -2).to_host() == std::vector<std::int16_t>(3, -2));
+  CHECK(full<std::int64_t>(device, {3}, -1).to_host() == std::vector<std::int64_t>(3, -1));
+  const auto copy = from_host(device, counting(6)).slice(0, 2, 5).clone();
+  CHECK(copy.to_host() == Ints{2, 3, 4});
+  device.sync();
+  CHECK(fake_driver().allocations == before + 1);
+  CHECK_REFUSED(zeros<int>(device, {1LL << 40}), DeviceError, "allocate 4398046511104 bytes on cuda:0");
+  CHECK_REFUSED(Device::cuda(1), DeviceError, "no cuda:1", "sees 1");
+}
+
+TEST_CASE("another library's context is current again after each call") {
+  int other = 0;
+  auto* const foreign = reinterpret_cast<CUcontext>(&other);
+  fake_driver().current = foreign;
+  CHECK(full<int>(Device::cuda(), {2}, 5).clone().to_host() == Ints{5, 5});
+  CHECK(std::exchange(fake_driver().current, nullptr) == foreign);
+}
+
+TEST_CASE("an event is recorded only where two streams conflict") {
+  const Device device = picking_device(false);
+  const Stream first(device);
+  const Stream second(device);
+  const auto x = from_host(device, counting(4));
+  auto a = x.clone();
+  auto b = x.clone();
+  device.sync();
+  const int before = fake_driver().events_recorded;
+  for (int i = 0; i < 4; ++i) {
+    launch(pick, partition(a), x, i).on(first).async();
+    launch(pick, partition(b), x, i / 2).on(second).async();
+  }
+  CHECK(fake_driver().events_recorded == before);
+  launch(pick, partition(b), a, 0).on(second).async();
+  launch(pick, partition(b), a, 1).on(second).async();
+  CHECK(fake_driver().events_recorded == before + 1);
+  CHECK(b.to_host() == Ints(4, 3));
+}
+
+TEST_CASE("memory and code last until every stream that uses them is done") {
+  const Device device = picking_device(false);
+  auto a = zeros<int>(device, {4});
+  auto b = zeros<int>(device, {4});
+  const Stream first(device);
+  const Stream second(device);
+  const int modules = fake_driver().modules;
+  {
+    const Kernel local = pick;
+    const auto x = from_host(device, counting(4));
+    launch(local, partition(a), x, 1).on(first).async();
+    launch(local, partition(b), x, 2).on(second).async();
+  }
+  CHECK(fake_driver().modules == modules + 1);
+  second.sync();
+  CHECK(a.to_host() == Ints(4, 1));
+  CHECK(b.to_host() == Ints(4, 2));
+  CHECK(fake_driver().modules == modules);
+}
+
+TEST_CASE("a fault flag poisons dependants on other streams, and is clean for its next launch") {
+  const Device device = picking_device(true);
+  const auto x = from_host(device, counting(4));
+  auto bad = x.clone();
+  auto derived = x.clone();
+  auto cause = launch(pick, partition(bad), x, 4).async();
+  auto dependant = launch(pick, partition(derived), bad, 0).on(Stream(device)).async();
+  CHECK_FALSE(dependant.is_ready());
+  CHECK_REFUSED(dependant.get(), KernelError, "skipped", "outside argument 1");
+  CHECK(cause.is_ready());
+  CHECK_THROWS_AS(derived.to_host(), KernelError);
+  for (int i = 0; i < 2000; ++i) launch(pick, partition(bad), x, i % 4).async();
+  CHECK(bad.to_host() == Ints(4, 3));
+}
+
+TEST_CASE("a lost device reaches whoever waits") {
+  const auto x = zeros<int>(Device::cuda(), {4});
+  fake_driver().lost = CUDA_ERROR_ILLEGAL_ADDRESS;
+  CHECK_REFUSED(x.to_host(), DeviceError, "CUDA could not finish the queued work", "FAKE_ERROR");
+  fake_driver().lost = CUDA_SUCCESS;
+}
+
+TEST_CASE("a persistent kernel gets the blocks that are resident, and no more than its programs") {
+  const auto blocks_for = [](bool persistent, int cluster, int programs) {
+    gpu::LaunchPlan plan;
+    plan.persistent = persistent;
+    plan.cluster = cluster;
+    unsigned blocks = 0;
+    fake_driver().on_launch = [&](const FakeLaunch& launch) {
+      blocks = launch.blocks;
+      return [] {};
+    };
+    launch(set, partition(zeros<int>(device_with(plan), {4 * programs})), 0).sync();
+    return blocks;
+  };
+  CHECK(blocks_for(false, 1, 100) == 100);
+  CHECK(blocks_for(true, 1, 100) == FakeDriver::multiprocessors * FakeDriver::blocks_per_multiprocessor);
+  CHECK(blocks_for(true, 1, 3) == 3);
+  CHECK(blocks_for(true, 2, 100) == 2 * FakeDriver::resident_clusters);
+  CHECK(blocks_for(true, 2, 4) == 4);
+}
+
+TEST_CASE("a tensor map follows the view, and is encoded once for it") {
+  const Kernel reader{"reader", [](Ref<bf16, dyn, dyn> /*x*/) {}};
+  gpu::LaunchPlan plan;
+  plan.tensor_maps = {{0, detail::DType::bf16, {0, 1}, {64, 8}, 128}};
+  const Device device = device_with(plan);
+  FakeTensorMap used;
+  fake_driver().on_launch = [&](const FakeLaunch& launch) {
+    used = fake_driver().tensor_maps.at(static_cast<CUtensorMap*>(launch.parameters[0])->opaque[0]);
+    return [] {};
+  };
+  const auto x = zeros<bf16>(device, {10, 72});
+  const std::size_t before = fake_driver().tensor_maps.size();
+  for (int round = 0; round < 3; ++round) {
+    launch(reader, x.transpose()).grid({1}).sync();
+    CHECK(used.extents == std::vector<cuuint64_t>{72, 10});
+    CHECK(used.strides == std::vector<cuuint64_t>{144});
+    CHECK(used.box == std::vector<cuuint32_t>{64, 8});
+    launch(reader, x.slice(0, 0, 1).slice(1, 0, 24).reshape({24, 1})).grid({1}).sync();
+    CHECK(used.extents == std::vector<cuuint64_t>{24, 1});
+    CHECK(used.strides == std::vector<cuuint64_t>{48});
+  }
+  CHECK(fake_driver().tensor_maps.size() == before + 2);
+}
+
+TEST_CASE("the copy kernels compile for the oldest and the newest target") {
+  CHECK_FALSE(cuda::compile_copy_kernels("sm_80").bytes.empty());
+  CHECK_FALSE(cuda::compile_copy_kernels("sm_121").bytes.empty());
+}
+
+TEST_CASE("resources come from the report of ptxas") {
+  const std::string source = R"(extern "C" __global__ void k(float* x, int i) {
+    float local[64];
+    for (int j = 0; j < 64; ++j) local[j] = x[j];
+    local[i] += 1;
+    x[0] = local[i / 2];
+  })";
+  Resources resources;
+  const std::string warning = "ptxas info    : (C7510) Potential Performance Loss: wgmma is serialized";
+  cuda::read_ptxas_report(cuda::compile_cubin(source, "k", "sm_90a", cuda::Purpose::inspection).log + warning,
+                          resources);
+  CHECK(resources.registers > 0);
+  CHECK(resources.spill_bytes == 256);
+  CHECK(resources.warnings == std::vector{warning});
+  CHECK_REFUSED(cuda::compile_cubin("nonsense;", "k", "sm_80", cuda::Purpose::launch), CompileError, "kernel 'k'",
+                "nonsense");
+}
+
+}  // namespace
+}  // namespace safetile::testing
