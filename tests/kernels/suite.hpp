@@ -5,9 +5,12 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
+#include <catch2/matchers/catch_matchers_container_properties.hpp>
 #include <catch2/matchers/catch_matchers_exception.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -29,4 +32,4 @@ inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 }  // namespace safetile::test
 
 /// Checks the elements of a Placed output, and the bytes around them.
-#define CHECK_HOLDS(output, ...) CHECK((output).difference(__VA_ARGS__) == std::string())
+#define CHECK_HOLDS(output, ...) CHECK_THAT((output).difference(__VA_ARGS__), Catch::Matchers::IsEmpty())
