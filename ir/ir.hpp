@@ -97,7 +97,7 @@ template <class BlockType, class Visitor>
 void walk(BlockType& block, const Visitor& visit) {
   for (auto& op : block.ops) {
     visit(op);
-    for (auto& region : op.regions) walk(region, visit);
+    for (auto& region : op.regions) ir::walk(region, visit);
   }
 }
 

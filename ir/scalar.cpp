@@ -177,6 +177,43 @@ Bits combine(Combine how, DType type, Bits old, Bits value, Bits expected) {
   return old;
 }
 
+Shortcut find_shortcut(Opcode code, DType type, std::optional<Bits> second, bool same_operands) {
+  const auto choose = [](bool first, bool other = false, Shortcut otherwise = Shortcut::second) {
+    if (first) return Shortcut::first;
+    return other ? otherwise : Shortcut::none;
+  };
+  if (is_float(type)) return choose(second == encode_float(type, 1) && (code == Opcode::mul || code == Opcode::div));
+  const bool zero = second == Bits{0};
+  const bool one = second == Bits{1};
+  const bool ones = second == normalize(type, ~Bits{0});
+  switch (code) {
+    case Opcode::add:
+    case Opcode::shl:
+    case Opcode::shr: return choose(zero);
+    case Opcode::bit_xor:
+    case Opcode::sub: return choose(zero, same_operands, Shortcut::zero);
+    case Opcode::mul:
+    case Opcode::div: return choose(one, zero);
+    case Opcode::rem: return choose(false, one || zero, Shortcut::zero);
+    case Opcode::bit_and: return choose(ones || same_operands, zero);
+    case Opcode::bit_or: return choose(zero || same_operands, ones);
+    case Opcode::min:
+    case Opcode::max: return choose(same_operands);
+    default: return Shortcut::none;
+  }
+}
+
+bool is_commutative(Opcode code) {
+  return code == Opcode::add || code == Opcode::mul || code == Opcode::min || code == Opcode::max ||
+         code == Opcode::bit_and || code == Opcode::bit_or || code == Opcode::bit_xor || code == Opcode::eq ||
+         code == Opcode::ne;
+}
+
+bool is_exact_cast(DType from, DType to) {
+  return promote(from, to) == to || from == DType::boolean ||
+         (is_unsigned(from) && is_signed(to) && size_of(to) > size_of(from));
+}
+
 Bits lowest(DType type) {
   if (is_float(type)) return encode_float(type, -std::numeric_limits<double>::infinity());
   return is_signed(type) ? ~highest(type) : 0;

@@ -1,6 +1,7 @@
 // The meaning of each element-wise operation, shared by the interpreter, the constant folders and the simulator.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "ir/operations.hpp"
@@ -16,6 +17,13 @@ void write_element(DType type, void* address, Bits value);
 Bits evaluate(Opcode code, DType result, DType operand, Bits a, Bits b = 0, Bits c = 0);
 /// What an atomic or an `insert` leaves in place of `old`. compare_exchange compares bits.
 Bits combine(Combine how, DType type, Bits old, Bits value, Bits expected = 0);
+
+/// What a binary operation comes to when its second operand is a known number, or is the first again.
+enum class Shortcut : std::uint8_t { none, first, second, zero };
+Shortcut find_shortcut(Opcode code, DType type, std::optional<Bits> second, bool same_operands);
+bool is_commutative(Opcode code);
+/// Whether `to` holds every value of `from`.
+bool is_exact_cast(DType from, DType to);
 
 /// The extremes of a type; infinities for f32 and f64.
 Bits lowest(DType type);

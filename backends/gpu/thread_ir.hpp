@@ -36,7 +36,7 @@ struct Register {
 enum class Code : std::uint8_t {
   // Values.
   compute,    ///< An element-wise `opcode` of the tile IR, with its meaning.
-  move,       ///< [source] to a variable.
+  move,       ///< [source], to or from a variable.
   pack,       ///< [2 or 4 narrow elements], first lowest, to a word.
   pack_cast,  ///< [2 f32] to a word of two `dtype` (f16 or bf16), rounded as by `cast`.
   unpack,     ///< [word] to its element number `index`.
@@ -102,7 +102,7 @@ enum class Code : std::uint8_t {
   loop,         ///< Repeats `body` until exit_unless leaves it. With `count` 1, it must not be unrolled.
   exit_unless,  ///< [condition], directly in a loop's body.
 
-  /// An access to a buffer follows; plan_barriers turns these marks into barriers, or drops them.
+  /// An access to a buffer follows; plan_shared turns these marks into barriers, or drops them.
   hazard,
 };
 

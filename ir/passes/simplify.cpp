@@ -11,18 +11,6 @@
 namespace safetile::detail::ir {
 namespace {
 
-bool is_commutative(Opcode code) {
-  return code == Opcode::add || code == Opcode::mul || code == Opcode::min || code == Opcode::max ||
-         code == Opcode::bit_and || code == Opcode::bit_or || code == Opcode::bit_xor || code == Opcode::eq ||
-         code == Opcode::ne;
-}
-
-// Whether `to` holds every value of `from` exactly.
-bool is_exact_cast(DType from, DType to) {
-  return promote(from, to) == to || from == DType::boolean ||
-         (is_unsigned(from) && is_signed(to) && size_of(to) > size_of(from));
-}
-
 // For shapes that differ only in axes of extent 1: the axis of `to` that is `axis` of `from`. Else -1.
 int corresponding_axis(const Shape& from, int axis, const Shape& to) {
   const auto squeezed = [](Shape shape) {
@@ -119,27 +107,10 @@ class Simplifier : public Builder {
       if (op.code == Opcode::neg || op.code == Opcode::bit_not) return source;
     }
     if (op.operands.size() != 2) return no_value;
-    const std::optional<Bits> number = constant_value(b);
-    if (is_float(dtype(b))) {
-      const bool one = number == encode_float(dtype(b), 1);
-      return one && (op.code == Opcode::mul || op.code == Opcode::div) ? a : no_value;
-    }
-    const bool zero = number == Bits{0};
-    const bool one = number == Bits{1};
-    const bool ones = number == normalize(dtype(b), ~Bits{0});
-    switch (op.code) {
-      case Opcode::add:
-      case Opcode::bit_xor:
-      case Opcode::shl:
-      case Opcode::shr: return zero ? a : no_value;
-      case Opcode::sub: return a == b ? splat(result, 0) : zero ? a : no_value;
-      case Opcode::mul:
-      case Opcode::div: return one ? a : zero ? b : no_value;
-      case Opcode::rem: return one || zero ? splat(result, 0) : no_value;
-      case Opcode::bit_and: return ones || a == b ? a : zero ? b : no_value;
-      case Opcode::bit_or: return zero || a == b ? a : ones ? b : no_value;
-      case Opcode::min:
-      case Opcode::max: return a == b ? a : no_value;
+    switch (find_shortcut(op.code, dtype(b), constant_value(b), a == b)) {
+      case Shortcut::first: return a;
+      case Shortcut::second: return b;
+      case Shortcut::zero: return splat(result, 0);
       default: return no_value;
     }
   }

@@ -1,0 +1,90 @@
+// What every emitter works with: the plans, the builder, and this thread's place in the block.
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "backends/gpu/emit/thread_builder.hpp"
+#include "backends/gpu/passes/assign_layouts.hpp"
+#include "backends/gpu/passes/plan_shared.hpp"
+
+namespace safetile::detail::gpu {
+
+/// This thread's part of a tile.
+struct RegisterTile {
+  Layout layout;
+  Regs regs;
+
+  Reg at(const Point& point) const { return regs[layout.find_register(point)]; }
+};
+
+struct SharedTile {
+  SharedLayout layout;
+  Reg base = no_reg;
+  int resource = -1;  ///< None for a stage of a ring, which its schedule orders.
+};
+
+/// The registers that hold each value, in each layout that it has.
+class Values {
+ public:
+  explicit Values(std::size_t count) : tiles_(count) {}
+
+  /// Forgets a value, and returns what it was.
+  std::vector<RegisterTile> take(Value value) { return std::exchange(tiles_[value], {}); }
+  void add(Value value, RegisterTile tile) { tiles_[value].push_back(std::move(tile)); }
+  const RegisterTile& get(Value value, const Layout& layout) const;
+  const RegisterTile& any(Value value) const;
+  Reg scalar(Value value) const { return any(value).regs.front(); }
+
+  std::map<Value, SharedTile> shared;
+
+ private:
+  std::vector<std::vector<RegisterTile>> tiles_;
+};
+
+class Context {
+ public:
+  Context(const Analysis& analysed, const ScheduleChoice& chosen, const LayoutPlan& planned, Program& program);
+
+  const Analysis& analysis;
+  const ScheduleChoice& choice;
+  const LayoutPlan& layouts;
+  ThreadBuilder builder;
+  Values values;
+  /// The tensor parameters come first, under their own numbers.
+  std::vector<Resource> resources;
+  /// The most bytes that a tile should take on its way from one layout to another.
+  int scratch_bytes = 0;
+
+  Reg thread() { return builder.pure({.code = Code::thread_id}, DType::i32); }
+  /// The warp's number, in a way that tells the vendor's compiler that all its lanes agree.
+  Reg warp();
+  Reg lane() { return builder.with(Opcode::bit_and, thread(), choice.block.lanes() - 1); }
+  /// i32 where the launch is narrow, else i64.
+  DType offset_type() const { return analysis.specialization.narrow ? DType::i32 : DType::i64; }
+  Layout scalar_layout() const { return Layout::blocked({}, 0, 1, choice.block); }
+
+  /// What the bits of `index` add to the coordinate along `axis`, as an i32.
+  Reg offset_along(Reg index, const Bases& bases, int axis);
+  Reg thread_offset(const Layout& layout, int axis) { return offset_along(thread(), layout.threads(), axis); }
+  /// Whether this thread's register at `point` is part of the tile, and not padding.
+  Reg is_inside(const Layout& layout, const Point& point);
+  /// Whether this thread is the first of those that hold copies.
+  Reg is_first_copy(const Layout& layout) { return builder.none_set(thread(), layout.copy_mask()); }
+
+  int add_resource(const Resource& resource);
+  Reg address_of(int resource) { return builder.pure({.code = Code::shared_buffer, .index = resource}, DType::u32); }
+  SharedTile allocate(const SharedLayout& layout);
+  /// Announces that accesses to the tile follow.
+  void mark(const SharedTile& tile, bool writes);
+  /// The barrier among the threads that compute.
+  Instruction barrier() const;
+  /// A small number that stands for a description of an access pattern.
+  int pattern_number(const std::vector<int>& description);
+
+ private:
+  std::map<std::vector<int>, int> patterns_;
+};
+
+}  // namespace safetile::detail::gpu

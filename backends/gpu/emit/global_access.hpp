@@ -1,0 +1,52 @@
+// Loads, stores and atomics on tensors.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "backends/gpu/emit/context.hpp"
+
+namespace safetile::detail::gpu {
+
+/// Where the elements of a load or store lie for this thread, and which of them exist.
+class BlockAddressing {
+ public:
+  BlockAddressing(Context& context, const Op& access, const Layout& layout);
+
+  struct Address {
+    Reg base;
+    std::int64_t offset;
+  };
+  Address address(const Point& point);
+  /// Whether the element is inside the access's bounds; with `skipped_axis`, apart from its end along that axis.
+  Reg exists(const Point& point, int skipped_axis = -1);
+  /// The elements from `point` to the end of the bounds along an axis, cut to [0, most].
+  Reg remaining(const Point& point, int axis, int most);
+  /// Whether the whole tile is inside them; the same in every thread.
+  Reg is_interior();
+  /// Whether aligned runs of `width` along the unit axis lie wholly inside or wholly outside them.
+  bool keeps_runs_whole(int width) const;
+
+ private:
+  struct Axis {
+    Reg origin;
+    Reg step;
+    Reg low;  // no_reg where proved.
+    Reg high;
+    Reg first;  // This thread's first coordinate.
+  };
+  Reg coordinate(const Point& point, int axis);
+
+  Context& context_;
+  const Op& op_;
+  std::vector<Axis> axes_;
+};
+
+RegisterTile emit_load(Context& context, const Op& load, const Layout& layout);
+void emit_store(Context& context, const Op& store, const Layout& layout);
+/// Starts the cp.async copies of a staged load, if `enabled`.
+void emit_copy_async(Context& context, const Op& load, const SharedTile& destination, Reg enabled);
+/// A gather, scatter or atomic. The result has no registers for a scatter.
+RegisterTile emit_indexed_access(Context& context, const Op& access, const Layout& layout);
+
+}  // namespace safetile::detail::gpu

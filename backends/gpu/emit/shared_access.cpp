@@ -1,0 +1,208 @@
+#include "backends/gpu/emit/shared_access.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace safetile::detail::gpu {
+namespace {
+
+constexpr int word_bytes = 4;
+constexpr int matrix_row_bytes = 16;
+
+}  // namespace
+
+SharedAddress shared_address(ThreadBuilder& builder, const SharedTile& tile, const std::vector<Selector>& selectors,
+                             const Point& point) {
+  Reg sum = builder.i32(0);
+  Reg flip = builder.i32(0);
+  int reached = 0;
+  for (const Selector& selector : selectors) {
+    std::vector<int> strides;
+    std::vector<int> flips;
+    for (const Basis& basis : selector.bases) {
+      const SharedLayout::Bit bit = tile.layout.bit(basis);
+      strides.push_back(bit.stride);
+      flips.push_back(bit.flip);
+      reached |= bit.stride | bit.flip;
+    }
+    sum = builder.add(sum, builder.select_amounts(selector.index, strides, Opcode::add));
+    flip = builder.compute(Opcode::bit_xor, {flip, builder.select_amounts(selector.index, flips, Opcode::bit_xor)});
+  }
+  // Only the bits that both the thread and the point can set need an operation; the rest is an immediate offset.
+  const SharedLayout::Bit fixed = tile.layout.at(point);
+  const int offset = fixed.stride ^ fixed.flip;
+  const int contested = tile.layout.is_swizzled() ? reached % bank_row_bytes : 0;
+  const Reg varying = builder.with(Opcode::bit_xor, builder.compute(Opcode::bit_xor, {sum, flip}), offset & contested);
+  return {builder.add(tile.base, builder.cast(varying, DType::u32)), offset & ~contested};
+}
+
+SharedAccess::SharedAccess(Context& context, const SharedTile& tile, const Layout& layout, DType dtype,
+                           Direction direction, const Selector& origin)
+    : context_(context), tile_(tile), layout_(layout), dtype_(dtype), selectors_{{context.thread(), layout.threads()}} {
+  matrices_ = use_matrices(direction);
+  if (!matrices_) use_vectors();
+  if (origin.index != no_reg) selectors_.push_back(origin);
+}
+
+void SharedAccess::use_vectors() {
+  group_.clear();
+  for (int stride = size_of(dtype_); stride < tile_.layout.contiguous_bytes(); stride *= 2) {
+    const Basis basis = tile_.layout.find_stride(stride);
+    if (!layout_.is_register_bit(basis)) break;
+    group_.push_back(basis);
+  }
+  if (size_of(dtype_) << group_.size() < word_bytes) group_.clear();
+}
+
+// ldmatrix and stmatrix move 8 rows of 16 bytes, four times over. Each lane names one row, and holds one word of each
+// matrix: lanes 0 to 3 a row of it, or transposed, a column.
+bool SharedAccess::use_matrices(Direction direction) {
+  const Target& target = context_.analysis.target;
+  const SharedLayout& shared = tile_.layout;
+  const Bases& lanes = layout_.threads();
+  if (!(direction == Direction::read ? target.load_matrix : target.store_matrix) || size_of(dtype_) > word_bytes ||
+      shared.contiguous_bytes() < matrix_row_bytes || layout_.has_padding() ||
+      (layout_.copy_mask() & (target.lanes - 1)) != 0) {
+    return false;
+  }
+  const auto stride = [&](int lane_bit) { return shared.bit(lanes[lane_bit]).stride; };
+  Bases rows;
+  if (stride(0) == word_bytes && stride(1) == 2 * word_bytes) {
+    for (int bytes = size_of(dtype_); bytes < word_bytes; bytes *= 2) group_.push_back(shared.find_stride(bytes));
+    rows = {lanes[2], lanes[3], lanes[4]};
+  } else if (size_of(dtype_) == 2 && stride(2) == 2 && stride(3) == 4 && stride(4) == 8) {
+    transposed_ = true;
+    group_ = {{lanes[0].axis, 1}};
+    rows = {group_[0], lanes[0], lanes[1]};
+  } else {
+    return false;
+  }
+  const auto is_usable = [&](Basis basis) { return layout_.is_register_bit(basis) && shared.bit(basis).stride != 0; };
+  if (!std::ranges::all_of(group_, is_usable)) return false;
+  for (int step = 1; step < ir::max_tile_elements; step *= 2) {
+    for (int axis = 0; axis < std::ssize(layout_.shape()) && std::ssize(rows) < 5; ++axis) {
+      if (!is_usable({axis, step}) || std::ranges::count(group_, Basis{axis, step}) > 0) continue;
+      group_.push_back({axis, step});
+      rows.push_back({axis, step});
+    }
+  }
+  rows.resize(5);
+  std::ranges::copy(rows, selectors_[0].bases.begin());
+  return true;
+}
+
+Point SharedAccess::first_of_group(Point point) const {
+  for (const Basis& basis : group_) point[basis.axis] &= ~basis.step;
+  return point;
+}
+
+Reg SharedAccess::read(const Point& point) {
+  if (const auto found = loaded_.find(point); found != loaded_.end()) return found->second;
+  ThreadBuilder& builder = context_.builder;
+  const Point first = first_of_group(point);
+  const int count = 1 << group_.size();
+  const SharedAddress address = shared_address(builder, tile_, selectors_, first);
+  const Regs packed = builder.emit({.code = matrices_ ? Code::load_matrix : Code::load_shared,
+                                    .inputs = {address.base},
+                                    .guard = context_.is_inside(layout_, first),
+                                    .offset = address.offset,
+                                    .transposed = matrices_ && transposed_},
+                                   ThreadBuilder::packed_types(dtype_, count));
+  const Regs elements = builder.unpack(packed, dtype_, count);
+  for (int i = 0; i < count; ++i) loaded_[first + select_bases(group_, i)] = elements[i];
+  return loaded_.at(point);
+}
+
+void SharedAccess::write(const RegisterTile& source, const Point& point, Reg guard) {
+  if (point != first_of_group(point)) return;
+  ThreadBuilder& builder = context_.builder;
+  Regs elements;
+  for (int i = 0; i < 1 << group_.size(); ++i) elements.push_back(source.at(point + select_bases(group_, i)));
+  const SharedAddress address = shared_address(builder, tile_, selectors_, point);
+  Regs inputs = builder.pack(elements);
+  inputs.insert(inputs.begin(), address.base);
+  builder.emit({.code = matrices_ ? Code::store_matrix : Code::store_shared,
+                .inputs = inputs,
+                .guard = builder.both(guard, context_.is_inside(layout_, point)),
+                .offset = address.offset,
+                .transposed = matrices_ && transposed_});
+}
+
+namespace {
+
+void write_round(Context& context, const SharedTile& tile, const RegisterTile& source, const Point& round) {
+  context.mark(tile, true);
+  SharedAccess access(context, tile, source.layout, context.builder.dtype(source.regs[0]),
+                      SharedAccess::Direction::write);
+  const Reg first = context.is_first_copy(source.layout);
+  for (const Point& point : source.layout.registers()) {
+    if (tile.layout.round_of(point) == round) access.write(source, point, first);
+  }
+}
+
+void read_round(Context& context, const SharedTile& tile, DType dtype, const Point& round, RegisterTile& result) {
+  context.mark(tile, false);
+  SharedAccess access(context, tile, result.layout, dtype, SharedAccess::Direction::read);
+  const std::vector<Point> points = result.layout.registers();
+  result.regs.resize(points.size());
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (tile.layout.round_of(points[i]) == round) result.regs[i] = access.read(points[i]);
+  }
+}
+
+}  // namespace
+
+void write_shared(Context& context, const SharedTile& tile, const RegisterTile& source) {
+  write_round(context, tile, source, {});
+}
+
+RegisterTile read_shared(Context& context, const SharedTile& tile, const Layout& layout, DType dtype) {
+  RegisterTile result{layout, {}};
+  read_round(context, tile, dtype, {}, result);
+  return result;
+}
+
+std::vector<RegisterTile> exchange(Context& context, const std::vector<RegisterTile>& sources, const Layout& to) {
+  const Layout& from = sources.front().layout;
+  const auto dtype = [&](std::size_t i) { return context.builder.dtype(sources[i].regs[0]); };
+  std::vector<SharedTile> buffers;
+  std::set<Point> rounds;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const int budget = context.scratch_bytes / static_cast<int>(sources.size());
+    buffers.push_back(context.allocate(SharedLayout::between(from, to, size_of(dtype(i)), budget)));
+    for (const Point& point : to.registers()) rounds.insert(buffers.back().layout.round_of(point));
+  }
+  std::vector<RegisterTile> results(sources.size(), {to, {}});
+  for (const Point& round : rounds) {
+    for (std::size_t i = 0; i < sources.size(); ++i) write_round(context, buffers[i], sources[i], round);
+    for (std::size_t i = 0; i < sources.size(); ++i) read_round(context, buffers[i], dtype(i), round, results[i]);
+  }
+  return results;
+}
+
+RegisterTile convert(Context& context, const RegisterTile& source, const Layout& to) {
+  // A thread has what it needs if each bit of its number means the same as before, or meant a copy of registers.
+  Selector choices{context.thread(), to.threads()};
+  for (std::size_t bit = 0; bit < choices.bases.size(); ++bit) {
+    const Basis before = source.layout.threads()[bit];
+    Basis& after = choices.bases[bit];
+    if (before == after) {
+      after = {};
+    } else if (!before.is_copy() || !source.layout.is_register_bit(after)) {
+      return exchange(context, {source}, to).front();
+    }
+  }
+  ThreadBuilder& builder = context.builder;
+  const std::function<Reg(const Point&, int)> pick = [&](const Point& point, int bit) {
+    if (bit == std::ssize(choices.bases)) return source.at(point);
+    const Reg low = pick(point, bit + 1);
+    if (choices.bases[bit].is_copy()) return low;
+    const Reg high = pick(point + choices.bases[bit].point(), bit + 1);
+    return builder.select(builder.none_set(choices.index, 1 << bit), low, high);
+  };
+  RegisterTile result{to, {}};
+  for (const Point& point : to.registers()) result.regs.push_back(pick(point, 0));
+  return result;
+}
+
+}  // namespace safetile::detail::gpu

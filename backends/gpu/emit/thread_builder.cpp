@@ -1,0 +1,252 @@
+#include "backends/gpu/emit/thread_builder.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "ir/scalar.hpp"
+
+namespace safetile::detail::gpu {
+namespace {
+
+constexpr int word_bytes = 4;
+// The vendor's compiler may unroll a loop of fewer instructions than this; a longer one gains nothing by it.
+constexpr int short_loop = 96;
+
+DType stored_type(DType element) { return element == DType::boolean ? DType::u8 : element; }
+
+bool fills_words(DType element, int count) {
+  return size_of(element) < word_bytes && count * size_of(element) % word_bytes == 0;
+}
+
+}  // namespace
+
+ThreadBuilder::ThreadBuilder(Program& program) : program_(program) {}
+
+void ThreadBuilder::finish() { program_.body = std::move(current_); }
+
+Reg ThreadBuilder::add_register(Register reg) {
+  program_.registers.push_back(reg);
+  definitions_.emplace_back();
+  return static_cast<Reg>(program_.registers.size()) - 1;
+}
+
+std::optional<Bits> ThreadBuilder::constant_value(Reg reg) const {
+  const Register& found = program_.registers[reg];
+  return found.kind == Register::Kind::constant ? std::optional(found.bits) : std::nullopt;
+}
+
+Reg ThreadBuilder::constant(DType dtype, Bits bits) {
+  bits = ir::normalize(dtype, bits);
+  const auto [entry, added] = constants_.try_emplace({dtype, bits}, no_reg);
+  if (added) entry->second = add_register({dtype, Register::Kind::constant, bits});
+  return entry->second;
+}
+
+Reg ThreadBuilder::parameter(const KernelParameter& parameter) {
+  std::vector<KernelParameter>& all = program_.plan.parameters;
+  const auto index = static_cast<int>(std::ranges::find(all, parameter) - all.begin());
+  if (index == std::ssize(all)) all.push_back(parameter);
+  return pure({.code = Code::parameter, .index = index}, parameter.dtype);
+}
+
+Reg ThreadBuilder::variable(DType dtype) { return add_register({dtype, Register::Kind::variable}); }
+
+Reg ThreadBuilder::variable_from(Reg initial) {
+  const Reg made = variable(dtype(initial));
+  write(made, initial);
+  return made;
+}
+
+Regs ThreadBuilder::variables_from(const Regs& initial) {
+  Regs made;
+  for (const Reg value : initial) made.push_back(variable_from(value));
+  return made;
+}
+
+void ThreadBuilder::write(Reg variable, Reg value) {
+  if (variable != value) emit({.code = Code::move, .inputs = {value}, .outputs = {variable}});
+}
+
+Reg ThreadBuilder::read(Reg variable) {
+  return emit({.code = Code::move, .inputs = {variable}}, {dtype(variable)}).front();
+}
+
+Regs ThreadBuilder::read(const Regs& variables) {
+  Regs values;
+  for (const Reg variable : variables) values.push_back(read(variable));
+  return values;
+}
+
+void ThreadBuilder::emit(Instruction instruction) {
+  if (instruction.guard != no_reg && is_true(instruction.guard)) instruction.guard = no_reg;
+  if (instruction.code == Code::load_global && instruction.guard == no_reg) instruction.inputs.resize(1);
+  instruction.location = location_;
+  current_.push_back(std::move(instruction));
+}
+
+Regs ThreadBuilder::emit(Instruction instruction, const std::vector<DType>& outputs) {
+  for (const DType output : outputs) instruction.outputs.push_back(add_register({output}));
+  emit(std::move(instruction));
+  return current_.back().outputs;
+}
+
+Reg ThreadBuilder::pure(Instruction instruction, DType output) {
+  const auto [entry, added] = known_.try_emplace({instruction.code, instruction.opcode, output, instruction.dtype,
+                                                  instruction.index, instruction.offset, instruction.inputs},
+                                                 no_reg);
+  if (added) {
+    entry->second = emit(std::move(instruction), {output}).front();
+    definitions_[entry->second] = entry->first;
+    known_order_.push_back(entry);
+  }
+  return entry->second;
+}
+
+const ThreadBuilder::Key* ThreadBuilder::definition(Reg reg, Code code, Opcode opcode) const {
+  const std::optional<Key>& key = definitions_[reg];
+  return key && std::get<Code>(*key) == code && std::get<Opcode>(*key) == opcode ? &*key : nullptr;
+}
+
+Reg ThreadBuilder::fold(Opcode opcode, DType result, const Regs& inputs) {
+  const Reg a = inputs.front();
+  const Reg b = inputs.back();
+  if (std::ranges::all_of(inputs, [&](Reg input) { return constant_value(input).has_value(); })) {
+    return constant(result, ir::evaluate(opcode, result, dtype(b), *constant_value(a),
+                                         *constant_value(inputs[inputs.size() / 2]), *constant_value(b)));
+  }
+  if (opcode == Opcode::select) {
+    if (constant_value(a)) return is_true(a) ? inputs[1] : b;
+    return inputs[1] == b ? b : no_reg;
+  }
+  if (ir::info(opcode).form == ir::Form::conversion && dtype(a) == result) return a;
+  if (const Key* inner = definition(a, Code::compute, Opcode::cast); inner != nullptr && opcode == Opcode::cast) {
+    const Reg source = std::get<Regs>(*inner).front();
+    if (is_integer(dtype(a)) && ir::is_exact_cast(dtype(source), dtype(a))) return cast(source, result);
+  }
+  if (inputs.size() != 2) return no_reg;
+  switch (ir::find_shortcut(opcode, dtype(b), constant_value(b), a == b)) {
+    case ir::Shortcut::first: return a;
+    case ir::Shortcut::second: return b;
+    case ir::Shortcut::zero: return constant(result, 0);
+    default: return no_reg;
+  }
+}
+
+Reg ThreadBuilder::compute(Opcode opcode, DType result, Regs inputs) {
+  if (ir::is_commutative(opcode) && constant_value(inputs[0])) std::swap(inputs[0], inputs[1]);
+  const Reg folded = fold(opcode, result, inputs);
+  return folded != no_reg ? folded
+                          : pure({.code = Code::compute, .inputs = std::move(inputs), .opcode = opcode}, result);
+}
+
+Reg ThreadBuilder::compute(Opcode opcode, Regs inputs) {
+  const DType result = ir::info(opcode).form == ir::Form::compare ? DType::boolean : dtype(inputs.back());
+  return compute(opcode, result, std::move(inputs));
+}
+
+Reg ThreadBuilder::select_amounts(Reg index, const std::vector<int>& amounts, Opcode join) {
+  Reg total = i32(0);
+  for (std::size_t first = 0, end = 0; first < amounts.size(); first = end) {
+    // Bits whose amounts double are one field.
+    end = first + 1;
+    while (end < amounts.size() && amounts[end] == 2 * amounts[end - 1] &&
+           (join == Opcode::add || std::has_single_bit(static_cast<unsigned>(amounts[first])))) {
+      ++end;
+    }
+    if (amounts[first] == 0) continue;
+    const Reg field =
+        with(Opcode::bit_and, with(Opcode::shr, index, static_cast<int>(first)), (1 << (end - first)) - 1);
+    total = compute(join, {total, with(Opcode::mul, field, amounts[first])});
+  }
+  return total;
+}
+
+std::vector<DType> ThreadBuilder::packed_types(DType element, int count) {
+  if (fills_words(element, count)) return std::vector<DType>(count * size_of(element) / word_bytes, DType::u32);
+  return std::vector<DType>(count, stored_type(element));
+}
+
+Reg ThreadBuilder::pack_word(const Regs& elements) {
+  const DType element = dtype(elements[0]);
+  const int width = 8 * size_of(element);
+  std::optional<Bits> bits = 0;
+  Regs words;
+  Regs floats;
+  for (int i = 0; i < std::ssize(elements); ++i) {
+    const std::optional<Bits> value = constant_value(elements[i]);
+    bits = bits && value ? std::optional(*bits | (*value & ((1U << width) - 1)) << (i * width)) : std::nullopt;
+    if (const Key* key = definition(elements[i], Code::unpack); key != nullptr && std::get<int>(*key) == i) {
+      words.push_back(std::get<Regs>(*key).front());
+    }
+    if (const Key* key = definition(elements[i], Code::compute, Opcode::cast))
+      floats.push_back(std::get<Regs>(*key).front());
+  }
+  if (bits) return constant(DType::u32, *bits);
+  if (!words.empty() && std::ranges::count(words, words[0]) == std::ssize(elements)) return words[0];
+  if (is_float(element) && width == 16 &&
+      std::ranges::count_if(floats, [&](Reg reg) { return dtype(reg) == DType::f32; }) == 2) {
+    return pure({.code = Code::pack_cast, .inputs = floats, .dtype = element}, DType::u32);
+  }
+  return pure({.code = Code::pack, .inputs = elements}, DType::u32);
+}
+
+Regs ThreadBuilder::pack(Regs elements) {
+  const DType element = stored_type(dtype(elements[0]));
+  for (Reg& reg : elements) reg = cast(reg, element);
+  if (!fills_words(element, static_cast<int>(elements.size()))) return elements;
+  Regs words;
+  const int in_word = word_bytes / size_of(element);
+  for (auto first = elements.begin(); first != elements.end(); first += in_word)
+    words.push_back(pack_word({first, first + in_word}));
+  return words;
+}
+
+Regs ThreadBuilder::unpack(const Regs& packed, DType element, int count) {
+  const int in_each = count / static_cast<int>(packed.size());
+  Regs elements;
+  for (const Reg reg : packed) {
+    for (int i = 0; i < in_each; ++i) {
+      const Reg stored =
+          in_each == 1 ? reg : pure({.code = Code::unpack, .inputs = {reg}, .index = i}, stored_type(element));
+      elements.push_back(cast(stored, element));
+    }
+  }
+  return elements;
+}
+
+Instructions ThreadBuilder::region(const std::function<void()>& body) {
+  Instructions outer = std::exchange(current_, {});
+  const std::size_t known_outside = known_order_.size();
+  if (body) body();
+  for (; known_order_.size() > known_outside; known_order_.pop_back()) known_.erase(known_order_.back());
+  return std::exchange(current_, std::move(outer));
+}
+
+void ThreadBuilder::branch(Reg condition, const std::function<void()>& then, const std::function<void()>& otherwise) {
+  if (constant_value(condition)) {
+    if (const auto& taken = is_true(condition) ? then : otherwise) taken();
+    return;
+  }
+  emit({.code = Code::branch, .inputs = {condition}, .body = region(then), .otherwise = region(otherwise)});
+}
+
+void ThreadBuilder::loop(const std::function<void()>& body) {
+  Instructions instructions = region(body);
+  int length = 0;
+  walk(instructions,
+       [&](const Instruction& instruction) { length += instruction.code == Code::mbarrier_wait ? short_loop : 1; });
+  emit({.code = Code::loop, .count = length < short_loop ? 0 : 1, .body = std::move(instructions)});
+}
+
+void ThreadBuilder::counted_loop(Reg first, Reg end, Reg step, const std::function<void(Reg)>& body) {
+  const Reg counter = variable_from(first);
+  loop([&] {
+    const Reg index = read(counter);
+    exit_unless(less(index, end));
+    body(index);
+    write(counter, add(index, step));
+  });
+}
+
+}  // namespace safetile::detail::gpu

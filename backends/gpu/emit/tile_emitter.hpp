@@ -1,0 +1,62 @@
+// Unrolls tile operations into one thread's instructions. A schedule derives from it, and takes over the staged
+// loads and the loops around them.
+#pragma once
+
+#include <functional>
+
+#include "backends/gpu/emit/context.hpp"
+#include "backends/gpu/emit/program_order.hpp"
+
+namespace safetile::detail::gpu {
+
+class TileEmitter {
+ public:
+  explicit TileEmitter(Context& shared_context) : context(shared_context), builder(shared_context.builder) {}
+  TileEmitter(const TileEmitter&) = delete;
+  TileEmitter& operator=(const TileEmitter&) = delete;
+  virtual ~TileEmitter() = default;
+
+  void emit_program(const ProgramId& id);
+
+ protected:
+  /// What a schedule adds to a counted loop.
+  struct LoopHooks {
+    std::function<void(Reg index)> begin_turn{};
+    std::function<void(Reg index)> end_turn{};
+    /// After the loop, before its results are read.
+    std::function<void()> finish{};
+  };
+
+  virtual void emit(const Op& op);
+  void emit_block(const ir::Block& block);
+  void emit_loop(const Op& loop, const LoopHooks& hooks);
+  /// An operation with no region, in one layout.
+  RegisterTile emit_in_layout(const Op& op, const Layout& layout);
+  /// A counted loop's trips, in 32 bits if they fit.
+  Reg trips(const Op& loop);
+  void set_index(const Op& loop, Reg index);
+
+  /// Records a value's tiles, and copies it to wherever else the plan needs it.
+  void define(Value value, const std::vector<RegisterTile>& tiles);
+  void define(Value value, const SharedTile& tile);
+
+  Context& context;
+  ThreadBuilder& builder;
+  ProgramId program_id{};
+  /// The variables behind the carried values of the loops that are open.
+  std::map<Value, RegisterTile> carriers;
+
+ private:
+  RegisterTile emit_leaf(const Op& op, const Layout& layout);
+  RegisterTile emit_elementwise(const Op& op, const Layout& layout);
+  RegisterTile emit_rearrange(const Op& op, const Layout& layout);
+  void emit_value(const Op& op);
+  void emit_branch(const Op& op);
+  void emit_check(const Op& op);
+  void emit_fold_results(const Op& op);
+  void assign(const std::vector<RegisterTile>& variables, const ir::Values& values);
+  void define_from(const ir::Values& values, const std::vector<RegisterTile>& variables);
+  std::vector<RegisterTile> declare(const ir::Values& values);
+};
+
+}  // namespace safetile::detail::gpu

@@ -1,0 +1,42 @@
+// Matrix instructions as data: which one a product can use, and the layouts that it asks for.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backends/gpu/layout/layout.hpp"
+#include "backends/gpu/target.hpp"
+
+namespace safetile::detail::gpu {
+
+inline constexpr int warpgroup_warps = 4;
+
+/// How one warp holds an operand of one instruction.
+struct Fragment {
+  Bases lanes;
+  std::vector<Point> elements;  ///< In the instruction's register order.
+};
+
+struct Fragments {
+  Fragment a;    ///< Over [M, K].
+  Fragment b;    ///< Over [K, N]; wgmma reads it from shared memory instead.
+  Fragment sum;  ///< Over [M, N].
+};
+
+Fragments fragments_of(const MatrixInstruction& instruction);
+
+/// The instruction of one warp for these operands, if the target has one.
+std::optional<MatrixInstruction> warp_instruction(const Target& target, DType operand);
+/// The wgmma for a product with this sum, if it has one. Its `n` is the smallest; the emitter widens it.
+std::optional<MatrixInstruction> warpgroup_instruction(DType operand, const Shape& sum);
+
+/// Spreads a product's sum over a block. With `whole_rows`, a warp holds entire rows as far as it can, so that row
+/// reductions, and a next product that takes the sum as its A, stay in registers.
+Layout sum_layout(const std::optional<MatrixInstruction>& instruction, const Shape& shape, BlockShape block,
+                  bool whole_rows);
+
+/// The layout in which the warps of `sum` need operand 0 (A) or 1 (B).
+Layout operand_layout(const std::optional<MatrixInstruction>& instruction, const Layout& sum, int operand,
+                      const Shape& shape);
+
+}  // namespace safetile::detail::gpu

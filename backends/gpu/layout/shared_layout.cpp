@@ -1,0 +1,149 @@
+#include "backends/gpu/layout/shared_layout.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "ir/specialization.hpp"
+
+namespace safetile::detail::gpu {
+namespace {
+
+using ir::vector_bytes;
+
+constexpr int bank_bytes = 4;
+constexpr int narrowest_span = 32;
+
+int round_up(int value, int multiple) { return (value + multiple - 1) / multiple * multiple; }
+
+// Every coordinate bit of a shape, the shortest steps first.
+Bases coordinate_bits(const Shape& shape) {
+  Bases bits;
+  for (int step = 1; step < ir::max_tile_elements; step *= 2) {
+    for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; --axis) {
+      if (step < shape[axis]) bits.push_back({axis, step});
+    }
+  }
+  return bits;
+}
+
+}  // namespace
+
+SharedLayout SharedLayout::row_major(const Shape& shape, int element_bytes) {
+  SharedLayout layout;
+  layout.element_bytes_ = element_bytes;
+  layout.bytes_ = static_cast<int>(ir::element_count(shape)) * element_bytes;
+  const std::vector<int> strides = ir::row_major_strides(shape);
+  for (const Basis& basis : coordinate_bits(shape))
+    layout.bits_[basis] = {basis.step * strides[basis.axis] * element_bytes};
+  return layout;
+}
+
+SharedLayout SharedLayout::swizzled(const Shape& shape, int inner_axis, int element_bytes) {
+  const int row_bytes = round_up(shape[inner_axis] * element_bytes, narrowest_span);
+  const int rows = round_up(static_cast<int>(ir::element_count(shape)) / shape[inner_axis], swizzle_rows);
+  SharedLayout layout;
+  layout.element_bytes_ = element_bytes;
+  layout.bytes_ = rows * row_bytes;
+  const int span = layout.span_ = std::min(power_of_two_factor(row_bytes), bank_row_bytes);
+  for (const Basis& basis : coordinate_bits(shape)) {
+    if (basis.axis == inner_axis) {
+      const int distance = basis.step * element_bytes;
+      layout.bits_[basis] = {distance < span ? distance : distance * rows};
+    } else {
+      const int stride = basis.step * span;
+      layout.bits_[basis] = {stride, basis.step < swizzle_rows ? stride / bank_row_bytes * vector_bytes : 0};
+    }
+  }
+  return layout;
+}
+
+SharedLayout SharedLayout::between(const Layout& writer, const Layout& reader, int element_bytes, int budget) {
+  SharedLayout layout;
+  layout.element_bytes_ = layout.bytes_ = element_bytes;
+  Bases unplaced = coordinate_bits(writer.shape());
+  const auto place = [&](const Bases& candidates, int up_to_bytes, const auto& wanted) {
+    for (const Basis basis : Bases(candidates)) {
+      if (layout.bytes_ >= up_to_bytes || !wanted(basis) || std::erase(unplaced, basis) == 0) continue;
+      layout.bits_[basis] = {layout.bytes_};
+      layout.bytes_ *= 2;
+    }
+  };
+  const auto any = [](Basis /*basis*/) { return true; };
+  place(unplaced, vector_bytes,
+        [&](Basis basis) { return writer.is_register_bit(basis) && reader.is_register_bit(basis); });
+  const int written_bytes = layout.bytes_;
+  if (written_bytes < bank_bytes)
+    place(unplaced, vector_bytes, [&](Basis basis) { return reader.is_register_bit(basis); });
+  const int read_bytes = std::max(layout.bytes_, bank_bytes);
+  place(reader.threads(), bank_row_bytes, any);
+
+  for (auto basis = unplaced.end(); basis != unplaced.begin() && layout.bytes_ << unplaced.size() > budget;) {
+    --basis;
+    if (writer.find_thread_bit(*basis) < 0 && reader.find_thread_bit(*basis) < 0) basis = unplaced.erase(basis);
+  }
+  place(unplaced, std::numeric_limits<int>::max(), any);
+
+  // The lanes that write in one cycle must reach different banks: those above the bank row flip a free bank bit.
+  const int lanes_at_once = log2_of(bank_row_bytes / std::max(written_bytes, bank_bytes));
+  const Bases lanes(writer.threads().begin(), writer.threads().begin() + lanes_at_once);
+  int free_banks = bank_row_bytes - read_bytes;
+  for (const Basis& lane : lanes) free_banks &= ~layout.bit(lane).stride;
+  for (const Basis& lane : lanes) {
+    if (layout.bit(lane).stride < bank_row_bytes) continue;
+    free_banks -= layout.bits_[lane].flip = power_of_two_factor(free_banks);
+  }
+  return layout;
+}
+
+SharedLayout::Bit SharedLayout::bit(Basis basis) const {
+  const auto found = bits_.find(basis);
+  return found == bits_.end() ? Bit{} : found->second;
+}
+
+Basis SharedLayout::find_stride(int stride) const {
+  const auto found = std::ranges::find_if(bits_, [&](const auto& entry) { return entry.second.stride == stride; });
+  return found == bits_.end() ? Basis{} : found->first;
+}
+
+int SharedLayout::contiguous_bytes() const {
+  int multiples = vector_bytes;
+  for (const auto& [basis, bit] : bits_) {
+    multiples |= bit.flip | (bit.stride == power_of_two_factor(bit.stride) ? 0 : bit.stride);
+  }
+  return power_of_two_factor(multiples);
+}
+
+bool SharedLayout::is_swizzled() const {
+  return std::ranges::any_of(bits_, [](const auto& entry) { return entry.second.flip != 0; });
+}
+
+SharedLayout::Bit SharedLayout::at(const Point& point) const {
+  Bit sum;
+  for (const auto& [basis, bit] : bits_) {
+    if ((point[basis.axis] & basis.step) != 0) sum = {sum.stride + bit.stride, sum.flip ^ bit.flip};
+  }
+  return sum;
+}
+
+Point SharedLayout::round_of(const Point& point) const {
+  Point round = point;
+  for (const auto& entry : bits_) round[entry.first.axis] &= ~entry.first.step;
+  return round;
+}
+
+SharedLayout SharedLayout::permuted(const std::vector<int>& axes) const {
+  const std::vector<int> destination = inverse_permutation(axes);
+  SharedLayout result = *this;
+  result.bits_.clear();
+  for (const auto& [basis, bit] : bits_) result.bits_[{destination[basis.axis], basis.step}] = bit;
+  return result;
+}
+
+SharedLayout SharedLayout::reshaped(const Shape& from, const Shape& to) const {
+  SharedLayout result = *this;
+  result.bits_.clear();
+  for (const auto& [basis, bit] : bits_) result.bits_[reshape_basis(basis, from, to)] = bit;
+  return result;
+}
+
+}  // namespace safetile::detail::gpu

@@ -1,0 +1,58 @@
+// How a tile lies in shared memory: each coordinate bit adds a stride and, to spread the banks, flips address bits.
+#pragma once
+
+#include <map>
+
+#include "backends/gpu/layout/layout.hpp"
+
+namespace safetile::detail::gpu {
+
+/// The bytes that all banks cover once. Flips stay below it.
+inline constexpr int bank_row_bytes = 128;
+/// The rows after which a matrix operand's swizzle repeats.
+inline constexpr int swizzle_rows = 8;
+
+class SharedLayout {
+ public:
+  struct Bit {
+    int stride = 0;
+    int flip = 0;
+    friend bool operator==(const Bit&, const Bit&) = default;
+  };
+
+  static SharedLayout row_major(const Shape& shape, int element_bytes);
+  /// The layout that the copy engine writes and matrix instructions read, for a tile with at most two long axes:
+  /// strips of up to 128 bytes along `inner_axis`, whose 16-byte pieces are swizzled by row.
+  static SharedLayout swizzled(const Shape& shape, int inner_axis, int element_bytes);
+  /// A layout that `writer` fills and `reader` drains in wide accesses with few bank conflicts. To stay near
+  /// `budget` bytes it leaves out register bits that both have, and then holds one round of the tile at a time.
+  static SharedLayout between(const Layout& writer, const Layout& reader, int element_bytes, int budget);
+
+  int bytes() const { return bytes_; }
+  int element_bytes() const { return element_bytes_; }
+  int alignment() const { return span_ > 0 ? span_ * swizzle_rows : bank_row_bytes; }
+  /// For `swizzled`: the bytes of a strip, and the axis along it.
+  int span() const { return span_; }
+  int inner_axis() const { return find_stride(element_bytes_).axis; }
+
+  Bit bit(Basis basis) const;
+  /// The coordinate bit that has this stride, or a copy if there is none.
+  Basis find_stride(int stride) const;
+  /// The widest aligned piece, up to 16 bytes, that no stride or flip breaks up.
+  int contiguous_bytes() const;
+  bool is_swizzled() const;
+  Bit at(const Point& point) const;
+  /// The coordinate bits of `point` that have no place here; points of one round share them.
+  Point round_of(const Point& point) const;
+
+  SharedLayout permuted(const std::vector<int>& axes) const;
+  SharedLayout reshaped(const Shape& from, const Shape& to) const;
+
+ private:
+  std::map<Basis, Bit> bits_;
+  int element_bytes_ = 0;
+  int bytes_ = 0;
+  int span_ = 0;
+};
+
+}  // namespace safetile::detail::gpu

@@ -1,0 +1,142 @@
+#include "backends/gpu/passes/analysis.hpp"
+
+#include <algorithm>
+
+#include "backends/gpu/layout/layout.hpp"
+
+namespace safetile::detail::gpu {
+namespace {
+
+constexpr int tensor_map_rank = 5;
+
+using Dependence = std::optional<std::uint8_t>;
+
+Dependence join(Dependence a, Dependence b) { return a && b ? Dependence(*a | *b) : std::nullopt; }
+
+Shape long_axes(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+}  // namespace
+
+Analysis::Analysis(const ir::Function& analysed, const ir::Specialization& launch, const Target& chip)
+    : function(analysed),
+      specialization(launch),
+      target(chip),
+      facts(analysed, launch),
+      definitions_(ir::find_definitions(analysed)),
+      uses_(ir::count_uses(analysed)),
+      value_parents_(analysed.types.size()),
+      grid_dependence_(analysed.types.size()) {
+  index(analysed.body, nullptr);
+}
+
+void Analysis::index(const ir::Block& block, const Op* parent) {
+  for (const Value argument : block.arguments) value_parents_[argument] = parent;
+  for (const Op& op : block.ops) {
+    op_parents_[&op] = parent;
+    for (const Value result : op.results) value_parents_[result] = parent;
+    if (op.code == Opcode::for_loop) grid_dependence_[op.regions[0].arguments[0]] = grid_dependence_[op.operands[0]];
+    for (const ir::Block& region : op.regions) index(region, &op);
+    if (!op.regions.empty() || !ir::is_movable(function, op) || ir::element_count(type(op.result()).shape) > 1)
+      continue;
+    Dependence axes = op.code == Opcode::program_id ? 1U << op.attributes.axis : 0;
+    for (const Value operand : op.operands) axes = join(axes, grid_dependence_[operand]);
+    if (op.code != Opcode::mma && op.code != Opcode::extract && op.code != Opcode::insert)
+      grid_dependence_[op.result()] = axes;
+  }
+}
+
+std::optional<std::uint8_t> Analysis::grid_dependence(const Op& access) const {
+  Dependence axes = 0;
+  for (const ir::AxisMap& map : ir::BlockAccess::of(access).axes) axes = join(axes, grid_dependence_[map.origin]);
+  for (const Op* around = parent(access); around != nullptr; around = parent(*around)) {
+    axes = around->code == Opcode::do_while ? std::nullopt : join(axes, grid_dependence_[around->operands[0]]);
+  }
+  return axes;
+}
+
+std::optional<Bits> Analysis::constant(Value value) const {
+  const Op* op = definition(value);
+  if (op != nullptr && op->code == Opcode::broadcast) return constant(op->operands[0]);
+  return op != nullptr && op->code == Opcode::constant ? std::optional(op->attributes.bits) : std::nullopt;
+}
+
+bool Analysis::fits_32_bits(Value value) const { return facts.interval(value).is_within(ir::Interval::of(DType::i32)); }
+
+bool Analysis::is_inside(Value value, const Op& ancestor) const {
+  const Op* around = parent(value);
+  while (around != nullptr && around != &ancestor) around = parent(*around);
+  return around != nullptr;
+}
+
+bool Analysis::is_view(const Op& op) const {
+  return op.code == Opcode::permute || (op.code == Opcode::reshape && !type(op.operands[0]).is_scalar() &&
+                                        long_axes(type(op.operands[0]).shape) == long_axes(type(op.result()).shape));
+}
+
+Value Analysis::source_of_view(Value value) const {
+  while (definition(value) != nullptr && is_view(*definition(value))) value = definition(value)->operands[0];
+  return value;
+}
+
+int Analysis::unit_axis(const Op& access) const {
+  const int axis =
+      specialization.arguments[access.attributes.parameter].unit_axis;  // NOLINT(bugprone-signed-char-misuse)
+  const bool adjacent = axis >= 0 && ir::accessed_shape(function, access)[axis] > 1 &&
+                        constant(ir::BlockAccess::of(access).axes[axis].step) == Bits{1};
+  return adjacent ? axis : -1;
+}
+
+int Analysis::vector_width(const Op& access) const {
+  const int axis = unit_axis(access);
+  if (axis < 0) return 1;
+  const int parameter = access.attributes.parameter;
+  const int aligned = specialization.arguments[parameter].alignment / size_of(function.parameters[parameter].dtype);
+  const auto origin = static_cast<int>(facts.divisor(ir::BlockAccess::of(access).axes[axis].origin));
+  return power_of_two_factor(std::max(aligned, 1) | origin | ir::accessed_shape(function, access)[axis]);
+}
+
+// Wide, unmasked, and padded with the zeros that copy hardware gives.
+bool Analysis::is_plain(const Op& access) const {
+  const ir::BlockAccess operands = ir::BlockAccess::of(access);
+  const Parameter& parameter = function.parameters[access.attributes.parameter];
+  return vector_width(access) * size_of(parameter.dtype) == ir::vector_bytes && constant(operands.mask) == Bits{1} &&
+         parameter.dtype != DType::boolean &&
+         (access.code == Opcode::store || (parameter.kind == ParameterKind::ref && constant(operands.data) == Bits{0}));
+}
+
+bool Analysis::can_copy_async(const Op& load) const {
+  if (!target.copy_async || !is_plain(load)) return false;
+  // A copy can stop early, but not start late.
+  const int axis = unit_axis(load);
+  return (load.attributes.proved_low >> axis & 1) != 0 ||
+         facts.divisor(ir::BlockAccess::of(load).axes[axis].low) >= vector_width(load);
+}
+
+bool Analysis::fits_tensor_map(const Op& access) const {
+  const int index = access.attributes.parameter;
+  const Parameter& parameter = function.parameters[index];
+  const ir::ArgumentFacts& argument = specialization.arguments[index];
+  const bool stores = access.code == Opcode::store;
+  // A store by the copy engine runs on to the next 16 bytes, which may be another program's.
+  if (!is_plain(access) || !specialization.narrow || !argument.regular || parameter.rank > tensor_map_rank ||
+      long_axes(ir::accessed_shape(function, access)).size() != 2 || (stores && !argument.whole_vectors)) {
+    return false;
+  }
+  const std::vector<ir::AxisMap> axes = ir::BlockAccess::of(access).axes;
+  for (int axis = 0; axis < parameter.rank; ++axis) {
+    const Op* high = definition(axes[axis].high);
+    const bool is_extent = high != nullptr && high->code == Opcode::extent && high->attributes.parameter == index &&
+                           high->attributes.axis == axis;
+    const bool is_fixed_extent = !stores && constant(axes[axis].high) == static_cast<Bits>(parameter.extents[axis]);
+    const bool ends = (access.attributes.proved_high >> axis & 1) != 0 || is_extent || is_fixed_extent;
+    const bool starts =
+        (access.attributes.proved_low >> axis & 1) != 0 || (!stores && constant(axes[axis].low) == Bits{0});
+    if (!starts || !ends || constant(axes[axis].step) != Bits{1}) return false;
+  }
+  return true;
+}
+
+}  // namespace safetile::detail::gpu

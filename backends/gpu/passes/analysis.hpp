@@ -1,0 +1,68 @@
+// The questions that the GPU passes ask of a finished tile function.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "backends/gpu/target.hpp"
+#include "ir/access.hpp"
+#include "ir/facts.hpp"
+#include "ir/specialization.hpp"
+
+namespace safetile::detail::gpu {
+
+using ir::Op;
+using ir::Value;
+
+class Analysis {
+ public:
+  Analysis(const ir::Function& analysed, const ir::Specialization& launch, const Target& chip);
+
+  const ir::Function& function;
+  const ir::Specialization& specialization;
+  const Target& target;
+  const ir::Facts facts;
+
+  const ir::Type& type(Value value) const { return function.type(value); }
+  const Op* definition(Value value) const { return definitions_[value]; }
+  int use_count(Value value) const { return uses_[value]; }
+  /// The value of a constant, or of a tile that repeats one.
+  std::optional<Bits> constant(Value value) const;
+  bool fits_32_bits(Value value) const;
+  /// The loop or branch directly around the definition of a value, or around an operation; null at the top.
+  const Op* parent(Value value) const { return value_parents_[value]; }
+  const Op* parent(const Op& op) const { return op_parents_.at(&op); }
+  /// Whether `value` is defined somewhere inside `ancestor`.
+  bool is_inside(Value value, const Op& ancestor) const;
+
+  /// Follows transposes, and reshapes that only add or drop axes of extent 1, back to the tile that they show.
+  Value source_of_view(Value value) const;
+  bool is_view(const Op& op) const;
+
+  /// The axis of a block access along which elements are adjacent in memory, or -1.
+  int unit_axis(const Op& access) const;
+  /// How many of those can move as one aligned piece of up to 16 bytes.
+  int vector_width(const Op& access) const;
+  /// Whether a load can go straight to shared memory by cp.async.
+  bool can_copy_async(const Op& load) const;
+  /// Whether a tensor map can describe a load or store, bounds and all.
+  bool fits_tensor_map(const Op& access) const;
+
+  /// For a scalar that any thread could compute with no help from the others: the grid axes that it depends on.
+  std::optional<std::uint8_t> grid_dependence(Value value) const { return grid_dependence_[value]; }
+  /// The same for the address of a block access, together with whether and how often it runs.
+  std::optional<std::uint8_t> grid_dependence(const Op& access) const;
+
+ private:
+  void index(const ir::Block& block, const Op* parent);
+  bool is_plain(const Op& access) const;
+
+  std::vector<const Op*> definitions_;
+  std::vector<int> uses_;
+  std::vector<const Op*> value_parents_;
+  std::map<const Op*, const Op*> op_parents_;
+  std::vector<std::optional<std::uint8_t>> grid_dependence_;
+};
+
+}  // namespace safetile::detail::gpu

@@ -1,0 +1,126 @@
+#include "backends/gpu/passes/choose_schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "backends/gpu/layout/matrix_layout.hpp"
+
+namespace safetile::detail::gpu {
+namespace {
+
+constexpr int most_threads = 1024;
+constexpr int usual_threads = 128;
+// Elements in each thread: fewer than the first wastes threads, and more than the second risks occupancy.
+constexpr int few_elements = 8;
+constexpr int many_elements = 32;
+constexpr int most_sums = 128;
+
+int floor_to_power_of_two(std::int64_t value) {
+  return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(value, 1))));
+}
+
+std::vector<const Op*> operand_loads(const Analysis& analysis, const Op& product) {
+  std::vector<const Op*> loads;
+  for (const Value operand : {product.operands[0], product.operands[1]}) {
+    const Op* source = analysis.definition(analysis.source_of_view(operand));
+    if (source != nullptr && source->code == Opcode::load) loads.push_back(source);
+  }
+  return loads;
+}
+
+bool producer_can_load(const Analysis& analysis, const Op& load) {
+  return analysis.fits_tensor_map(load) && analysis.grid_dependence(load).has_value();
+}
+
+std::optional<MatrixInstruction> wgmma_for(const Analysis& analysis, const Op& product) {
+  return warpgroup_instruction(analysis.type(product.operands[0]).dtype, analysis.type(product.result()).shape);
+}
+
+bool wants_warp_specialization(const Analysis& analysis, const std::vector<const Op*>& products) {
+  const Options& options = analysis.specialization.options;
+  const bool whole_warpgroups =
+      options.warps % warpgroup_warps == 0 && options.warps * analysis.target.lanes < most_threads;
+  if (!analysis.target.warpgroup_matrix || options.schedule == Schedule::multistage || !whole_warpgroups) return false;
+  int by_producer = 0;
+  int by_threads = 0;
+  for (const Op* product : products) {
+    for (const Op* load : operand_loads(analysis, *product)) {
+      if (!producer_can_load(analysis, *load)) {
+        by_threads += analysis.can_copy_async(*load) && analysis.parent(*load) != nullptr ? 1 : 0;
+      } else if (wgmma_for(analysis, *product)) {
+        ++by_producer;
+      }
+    }
+  }
+  // A loop that only cp.async can feed would stall on each of its loads here.
+  return by_producer > 0 && by_threads == 0;
+}
+
+int threads_for_products(const Analysis& analysis, const ScheduleChoice& choice) {
+  int threads = 0;
+  for (const auto& [product, instruction] : choice.instructions) {
+    const Shape& shape = analysis.type(product->result()).shape;
+    const std::int64_t sums = ir::element_count(shape);
+    // Sums that live through one loop together, as a gated product's do, share the registers.
+    std::int64_t live = 0;
+    for (const auto& other : choice.instructions) {
+      if (analysis.parent(*other.first) == analysis.parent(*product) &&
+          analysis.definition(other.first->operands[2]) == nullptr) {
+        live += ir::element_count(analysis.type(other.first->result()).shape);
+      }
+    }
+    const int each = instruction ? most_sums : most_sums / 2;
+    int wanted = std::min(floor_to_power_of_two(sums / few_elements), usual_threads);
+    if (instruction && instruction->family == MatrixFamily::wgmma) {
+      wanted = shape[0] % (2 * instruction->m) == 0 ? 2 * usual_threads : usual_threads;
+    }
+    // Past 256 threads each has too few registers for its share to shrink usefully.
+    while (wanted < 2 * usual_threads && std::max(sums, live) > std::int64_t{wanted} * each) wanted *= 2;
+    if (sums > std::int64_t{wanted} * 3 * most_sums / 2) wanted *= 2;
+    threads = std::max(threads, wanted);
+  }
+  return threads;
+}
+
+int threads_for_tiles(const Analysis& analysis) {
+  std::int64_t largest = 1;
+  ir::walk(analysis.function.body, [&](const Op& op) {
+    for (const Value result : op.results) largest = std::max(largest, ir::element_count(analysis.type(result).shape));
+  });
+  int threads = std::min(floor_to_power_of_two(largest / few_elements), usual_threads);
+  while (threads < most_threads && largest > std::int64_t{threads} * many_elements) threads *= 2;
+  return threads;
+}
+
+}  // namespace
+
+ScheduleChoice choose_schedule(const Analysis& analysis) {
+  std::vector<const Op*> products;
+  ir::walk(analysis.function.body, [&](const Op& op) {
+    if (op.code == Opcode::mma) products.push_back(&op);
+  });
+  ScheduleChoice choice;
+  choice.warp_specialized = wants_warp_specialization(analysis, products);
+  for (const Op* product : products) {
+    std::optional<MatrixInstruction>& instruction = choice.instructions[product];
+    if (choice.warp_specialized) instruction = wgmma_for(analysis, *product);
+    if (!instruction) instruction = warp_instruction(analysis.target, analysis.type(product->operands[0]).dtype);
+    for (const Op* load : operand_loads(analysis, *product)) {
+      if (choice.warp_specialized ? producer_can_load(analysis, *load) : analysis.can_copy_async(*load)) {
+        choice.staged_loads.insert(load);
+      }
+    }
+  }
+  const int lanes = analysis.target.lanes;
+  int threads = analysis.specialization.options.warps * lanes;
+  if (threads == 0) {
+    threads = threads_for_tiles(analysis);
+    // Products set the size, unless they are small beside the other tiles.
+    if (!products.empty())
+      threads = std::max(threads_for_products(analysis, choice), std::min(threads / 4, 2 * usual_threads));
+  }
+  choice.block = {log2_of(lanes), log2_of(std::clamp(threads, lanes, most_threads) / lanes)};
+  return choice;
+}
+
+}  // namespace safetile::detail::gpu
