@@ -1,6 +1,7 @@
 #include "backends/gpu/passes/plan_shared.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numeric>
 #include <set>
@@ -68,6 +69,14 @@ std::vector<Extent> allocate(Program& program, const std::vector<Resource>& reso
   return places;
 }
 
+// Whether the marks before an instruction are spent: it is one of their accesses, or holds them.
+bool follows_marks(Code code) {
+  constexpr std::array codes{Code::load_global,  Code::store_global,  Code::atomic_global, Code::load_shared,
+                             Code::store_shared, Code::atomic_shared, Code::load_matrix,   Code::store_matrix,
+                             Code::copy_async,   Code::warpgroup_mma, Code::branch,        Code::loop};
+  return std::ranges::find(codes, code) != codes.end();
+}
+
 class BarrierPlanner {
  public:
   BarrierPlanner(const std::vector<Extent>& places, const Instruction& barrier) : places_(places), barrier_(barrier) {}
@@ -78,14 +87,18 @@ class BarrierPlanner {
 
   // Follows the accesses since the last barrier. `at_exit` collects them where the innermost loop is left.
   void trace(const Instructions& instructions, Pending& pending, Pending& at_exit) {
+    // An mma marks both operands and then reads them, so a barrier for the second comes before the first is read.
+    Pending announced;
     for (const Instruction& instruction : instructions) {
+      if (follows_marks(instruction.code)) announced.clear();
       if (instruction.code == Code::hazard) {
         const Access access{instruction.index, instruction.read_only, instruction.count};
         if (std::ranges::any_of(pending, [&](const Access& earlier) { return conflict(earlier, access); })) {
           needed_.insert(&instruction);
         }
-        if (needed_.contains(&instruction)) pending.clear();
+        if (needed_.contains(&instruction)) pending = announced;
         pending.insert(access);
+        announced.insert(access);
       } else if (instruction.code == barrier_.code && instruction.index == barrier_.index) {
         pending.clear();
       } else if (instruction.code == Code::exit_unless) {
