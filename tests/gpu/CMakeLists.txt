@@ -1,0 +1,2 @@
+safetile_test(gpu)
+target_link_libraries(test_gpu PRIVATE test_harness)

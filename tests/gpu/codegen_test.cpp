@@ -1,0 +1,128 @@
+// What NVRTC makes of the main kernels, for each generation of NVIDIA chips. None of this needs a GPU.
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+#include <catch2/matchers/catch_matchers_container_properties.hpp>
+
+#include <optional>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "tests/support/devices.hpp"
+#include "tests/support/kernels.hpp"
+
+namespace safetile::test {
+namespace {
+
+/// The `sample`, or in a full run every generation.
+std::vector<std::string> targets(const std::vector<std::string>& sample) {
+  return is_full_run() ? std::vector<std::string>{"sm_80", "sm_90a", "sm_100", "sm_120"} : sample;
+}
+
+/// Compiles, and checks what must hold for every kernel.
+CompiledKernel compile_cleanly(const detail::KernelBase& kernel, const std::string& target,
+                               const Options& options = {}) {
+  std::optional<CompiledKernel> compiled;
+  try {
+    compiled = compile(kernel, target, options);
+  } catch (const DeviceError& error) {
+    SKIP("NVRTC is missing: " << error.what());
+  }
+  CAPTURE(kernel.name(), compiled->resources().registers);
+  CHECK_FALSE(compiled->bytes().empty());
+  CHECK(compiled->resources().spill_bytes == 0);
+  CHECK_THAT(compiled->resources().warnings, Catch::Matchers::IsEmpty());
+  CHECK_THAT(compiled->resources().checks, Catch::Matchers::IsEmpty());
+  return *compiled;
+}
+
+/// Whether a line of the source has both pieces of text.
+bool uses(const CompiledKernel& kernel, const std::string& instruction, const std::string& detail = "") {
+  std::istringstream source(kernel.source());
+  for (std::string line; std::getline(source, line);) {
+    if (line.find(instruction) != std::string::npos && line.find(detail) != std::string::npos) return true;
+  }
+  return false;
+}
+
+void check_wide_accesses(const detail::KernelBase& kernel, const std::string& target) {
+  const CompiledKernel compiled = compile_cleanly(kernel, target);
+  CAPTURE(kernel.name());
+  CHECK(uses(compiled, "ld.global", ".v4"));
+  CHECK(uses(compiled, "st.global", ".v4"));
+}
+
+void check_multistage(const CompiledKernel& compiled) {
+  CHECK(compiled.resources().schedule == "multistage");
+  CHECK(compiled.resources().stages >= 2);
+  CHECK(uses(compiled, "cp.async.cg.shared.global"));
+  CHECK(uses(compiled, "ldmatrix"));
+  CHECK(uses(compiled, "mma.sync.aligned.m16n8k16"));
+  CHECK_FALSE(uses(compiled, "wgmma"));
+}
+
+void check_tensor_cores(const detail::KernelBase& kernel, const std::string& target) {
+  const CompiledKernel compiled = compile_cleanly(kernel, target);
+  CAPTURE(kernel.name());
+  if (target != "sm_90a") return check_multistage(compiled);
+  CHECK(compiled.resources().schedule == "warp_specialized");
+  CHECK(uses(compiled, "cp.async.bulk.tensor", "mbarrier"));
+  CHECK(uses(compiled, "wgmma.mma_async"));
+  CHECK_FALSE(uses(compiled, "mma.sync"));
+}
+
+TEST_CASE("memory-bound kernels move 16 bytes at a time") {
+  const std::string target = GENERATE(from_range(targets({"sm_80", "sm_120"})));
+  CAPTURE(target);
+  check_wide_accesses(axpy<float, 1024>, target);
+  check_wide_accesses(axpy<bf16, 1024>, target);
+  check_wide_accesses(add<float, 32, 32>, target);
+  check_wide_accesses(transpose_tiles<float, 64, 64>, target);
+  check_wide_accesses(softmax<bf16, 1, 8192>, target);
+}
+
+TEST_CASE("the first program's gemm runs on tensor cores, and stores 16 bytes at a time") {
+  const std::string target = GENERATE(from_range(targets({"sm_80", "sm_90a", "sm_120"})));
+  CAPTURE(target);
+  check_tensor_cores(gemm<bf16, 128, 256, 64>, target);
+  const CompiledKernel compiled = compile_cleanly(gemm<f16, 128, 128, 32>, target);
+  CHECK(uses(compiled, "mma", ".f16.f16"));
+  CHECK((uses(compiled, "st.global", ".v4") || uses(compiled, "cp.async.bulk.tensor", "bulk_group")));
+}
+
+TEST_CASE("on sm_90a the first program's gemm multicasts to a cluster") {
+  const CompiledKernel compiled = compile_cleanly(gemm<bf16, 128, 256, 64>, "sm_90a", {.cluster = 2});
+  CHECK(compiled.resources().cluster == 2);
+  CHECK(uses(compiled, "multicast::cluster"));
+  CHECK(uses(compiled, "wgmma.mma_async", "m64n256k16"));
+}
+
+TEST_CASE("an option puts sm_90a on the multistage schedule") {
+  check_multistage(compile_cleanly(gemm<bf16, 128, 128, 32>, "sm_90a", {.schedule = Schedule::multistage}));
+}
+
+TEST_CASE("an epilogue, a transposed operand or a second mma stays on the fast path") {
+  const std::string target = GENERATE(from_range(targets({"sm_90a"})));
+  CAPTURE(target);
+  check_tensor_cores(gemm_bias_relu<bf16, 128, 256, 64>, target);
+  check_tensor_cores(gemm_nt<bf16, 128, 128, 64>, target);
+  check_tensor_cores(gated<bf16, 128, 64, 32>, target);
+}
+
+TEST_CASE("attention runs on tensor cores") {
+  const std::string target = GENERATE(from_range(targets({"sm_90a", "sm_100"})));
+  CAPTURE(target);
+  check_tensor_cores(attention<bf16, 128, 64, 64>, target);
+}
+
+TEST_CASE("an f32 product uses no matrix instruction, which would round its operands") {
+  const std::string target = GENERATE(from_range(targets({"sm_100"})));
+  CAPTURE(target);
+  const CompiledKernel compiled = compile_cleanly(gemm<float, 64, 64, 16>, target);
+  CHECK_FALSE(uses(compiled, "mma.sync"));
+  CHECK_FALSE(uses(compiled, "wgmma"));
+}
+
+}  // namespace
+}  // namespace safetile::test
