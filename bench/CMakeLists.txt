@@ -25,7 +25,7 @@ if(TARGET safetile_cpu)
   target_link_libraries(safetile_bench PRIVATE TBB::tbb)
 endif()
 
-if(TARGET safetile_cuda AND TARGET CUDA::cublas)
+if(SAFETILE_HAS_CUDA AND TARGET CUDA::cublas)
   file(GLOB sources CONFIGURE_DEPENDS cuda/*.cpp)
   target_sources(safetile_bench PRIVATE ${sources})
   # Not the driver, which the runtime library opens by itself: the benchmarks start on a machine with no GPU.

@@ -35,7 +35,11 @@ class KernelBase {
 
   constexpr KernelBase(std::string_view name, Location location, std::span<const Parameter> parameters, Run run)
       : location_(location), parameters_(parameters), run_(run) {
-    for (std::size_t i = 0; i < name.size() && i + 1 < name_.size(); ++i) name_[i] = name[i];
+    // Raw pointers, here and in KernelName: g++ initialises a global at run time if its constructor reaches
+    // std::is_constant_evaluated, as libstdc++'s subscripts and string lengths do.
+    char* const letters = name_.data();
+    const char* const given = name.data();
+    for (std::size_t i = 0; i < name.size() && i + 1 < name_.size(); ++i) letters[i] = given[i];
   }
   constexpr KernelBase(const KernelBase& other)
       : name_(other.name_), location_(other.location_), parameters_(other.parameters_), run_(other.run_) {}
@@ -53,8 +57,13 @@ class KernelBase {
 
 /// A kernel's name, with the line that defines the kernel.
 struct KernelName {
+  constexpr KernelName(const char* name, Location where = Location::here()) : location(where) {
+    std::size_t length = 0;
+    while (name[length] != '\0') ++length;
+    text = std::string_view(name, length);
+  }
   template <class Text>
-    requires std::is_convertible_v<const Text&, std::string_view>
+    requires(std::is_class_v<Text> && std::is_convertible_v<const Text&, std::string_view>)
   constexpr KernelName(const Text& name, Location where = Location::here()) : text(name), location(where) {}
 
   std::string_view text;

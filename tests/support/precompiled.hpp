@@ -8,7 +8,7 @@
 #include <catch2/matchers/catch_matchers_exception.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include <safetile/language.hpp>
+#include <safetile/safetile.hpp>
 
 #include <algorithm>
 #include <cmath>
