@@ -28,11 +28,11 @@ class Printer {
       parameters += fmt::format("{} p{}, ", c_type(plan.parameters[i].dtype), i);
     if (!parameters.empty()) parameters.resize(parameters.size() - 2);
 
-    // setmaxnreg needs a register cap at entry, which asking for one resident block gives.
-    bool moves_registers = false;
+    // Asking for one resident block gives setmaxnreg the register cap that it needs, and keeps ptxas from spilling a
+    // product's sums to make room for a second block.
+    const bool wants_registers = program_.schedule != "plain";
     std::set<Reg> variables;
     gpu::walk(program_.body, [&](const Instruction& instruction) {
-      moves_registers = moves_registers || instruction.code == Code::set_registers;
       for (const gpu::Regs* regs : {&instruction.inputs, &instruction.outputs}) {
         for (const Reg reg : *regs) {
           if (program_.registers[reg].kind == gpu::Register::Kind::variable) variables.insert(reg);
@@ -41,7 +41,7 @@ class Printer {
     });
     if (!plan.tensor_maps.empty()) text_ += "struct __align__(128) TensorMap { unsigned long long opaque[16]; };\n";
     text_ += fmt::format("extern \"C\" __global__ void __launch_bounds__({}{}){}\n{}({}) {{\n", plan.threads,
-                         moves_registers ? ", 1" : "",
+                         wants_registers ? ", 1" : "",
                          plan.cluster > 1 ? fmt::format(" __cluster_dims__({})", plan.cluster) : "",
                          entry_name(program_), parameters);
     if (plan.shared_bytes > 0) text_ += "  extern __shared__ __align__(1024) char shared[];\n";

@@ -65,7 +65,11 @@ constexpr std::array<Helper, 17> helpers{{
     {"st_to_f16",
      R"(unsigned short st_to_f16(float x) { unsigned short r; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(r) : "f"(x)); return r; })"},
     {"st_to_bf16",
-     R"(unsigned short st_to_bf16(float x) { unsigned short r; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(r) : "f"(x)); return r; })"},
+     R"(unsigned short st_to_bf16(float x) {  // The form for pairs is four times as fast as the one for a single value.
+  unsigned r;
+  asm("cvt.rn.bf16x2.f32 %0, %1, 0f00000000;" : "=r"(r) : "f"(x));
+  return r >> 16;
+})"},
     {"st_to_tf32", R"(unsigned st_to_tf32(float x) {
   const unsigned bits = __float_as_uint(x);
   return x != x ? 0x7FFFE000u : (bits + 0xFFF + (bits >> 13 & 1)) & ~0x1FFFu;

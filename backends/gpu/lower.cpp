@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backends/gpu/passes/group_loads.hpp"
 #include "backends/gpu/passes/legalize.hpp"
 #include "backends/gpu/passes/remove_dead_instructions.hpp"
 #include "backends/gpu/schedule/multistage.hpp"
@@ -28,6 +29,7 @@ int deepest_useful_pipeline(const Target& target, const ScheduleChoice& choice, 
 
 Program lower(ir::Function function, const ir::Specialization& specialization, const Target& target) {
   legalize(function, target);
+  group_loads(function);
   const Analysis analysis(function, specialization, target);
   const ScheduleChoice choice = choose_schedule(analysis);
   const LayoutPlan layouts = assign_layouts(analysis, choice);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "backends/gpu/emit/block_access.hpp"
 #include "backends/gpu/emit/fold.hpp"
-#include "backends/gpu/emit/global_access.hpp"
+#include "backends/gpu/emit/indexed_access.hpp"
 #include "backends/gpu/emit/lookup.hpp"
 #include "backends/gpu/emit/product.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
@@ -52,12 +53,36 @@ void TileEmitter::emit(const Op& op) {
     case Opcode::check: return emit_check(op);
     case Opcode::reduce:
     case Opcode::scan: return emit_fold_results(op);
+    case Opcode::load: return emit_load_group(op);
     case Opcode::store: return emit_store(context, op, context.layouts.inputs.at(&op));
     case Opcode::scatter: emit_indexed_access(context, op, context.layouts.inputs.at(&op)); return;
     case Opcode::mma: return define(op.result(), {emit_product(context, op)});
     case Opcode::extract: return define(op.result(), emit_extract(context, op));
     case Opcode::insert: return define(op.result(), emit_insert(context, op));
     default: return emit_value(op);
+  }
+}
+
+void TileEmitter::emit_load_group(const Op& first) {
+  if (loaded_early_.erase(&first) > 0) return;
+  std::vector<const Op*> group{&first};
+  const auto joins = [&](const Op* op) {
+    const auto feeds = [&](const Op* earlier) { return std::ranges::count(op->operands, earlier->result()) > 0; };
+    return op != nullptr && op->code == Opcode::load && !context.choice.staged_loads.contains(op) &&
+           std::ranges::none_of(group, feeds);
+  };
+  while (joins(context.analysis.next(*group.back()))) group.push_back(context.analysis.next(*group.back()));
+  loaded_early_.insert(group.begin() + 1, group.end());
+
+  std::vector<std::pair<const Op*, Layout>> loads;
+  for (const Op* op : group) {
+    for (const Layout& layout : context.layouts.values[op->result()].computed) loads.emplace_back(op, layout);
+  }
+  const std::vector<RegisterTile> tiles = emit_loads(context, loads);
+  auto next = tiles.begin();
+  for (const Op* op : group) {
+    const auto own = std::exchange(next, next + std::ssize(context.layouts.values[op->result()].computed));
+    define(op->result(), {own, next});
   }
 }
 
@@ -78,7 +103,7 @@ RegisterTile TileEmitter::emit_in_layout(const Op& op, const Layout& layout) {
   switch (ir::info(op.code).form) {
     case Form::leaf: return emit_leaf(op, layout);
     case Form::rearrange: return emit_rearrange(op, layout);
-    case Form::block_access: return emit_load(context, op, layout);
+    case Form::block_access: return emit_loads(context, {{&op, layout}}).front();
     case Form::indexed_access: return emit_indexed_access(context, op, layout);
     default: return emit_elementwise(op, layout);
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "backends/gpu/emit/context.hpp"
 #include "backends/gpu/emit/program_order.hpp"
@@ -50,6 +51,7 @@ class TileEmitter {
   RegisterTile emit_leaf(const Op& op, const Layout& layout);
   RegisterTile emit_elementwise(const Op& op, const Layout& layout);
   RegisterTile emit_rearrange(const Op& op, const Layout& layout);
+  void emit_load_group(const Op& first);
   void emit_value(const Op& op);
   void emit_branch(const Op& op);
   void emit_check(const Op& op);
@@ -57,6 +59,8 @@ class TileEmitter {
   void assign(const std::vector<RegisterTile>& variables, const ir::Values& values);
   void define_from(const ir::Values& values, const std::vector<RegisterTile>& variables);
   std::vector<RegisterTile> declare(const ir::Values& values);
+
+  std::set<const Op*> loaded_early_;
 };
 
 }  // namespace safetile::detail::gpu

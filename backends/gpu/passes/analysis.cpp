@@ -34,8 +34,9 @@ Analysis::Analysis(const ir::Function& analysed, const ir::Specialization& launc
 
 void Analysis::index(const ir::Block& block, const Op* parent) {
   for (const Value argument : block.arguments) value_parents_[argument] = parent;
-  for (const Op& op : block.ops) {
-    op_parents_[&op] = parent;
+  for (auto next = block.ops.begin(); next != block.ops.end();) {
+    const Op& op = *next++;
+    places_[&op] = {parent, next == block.ops.end() ? nullptr : &*next};
     for (const Value result : op.results) value_parents_[result] = parent;
     if (op.code == Opcode::for_loop) grid_dependence_[op.regions[0].arguments[0]] = grid_dependence_[op.operands[0]];
     for (const ir::Block& region : op.regions) index(region, &op);

@@ -32,7 +32,9 @@ class Analysis {
   bool fits_32_bits(Value value) const;
   /// The loop or branch directly around the definition of a value, or around an operation; null at the top.
   const Op* parent(Value value) const { return value_parents_[value]; }
-  const Op* parent(const Op& op) const { return op_parents_.at(&op); }
+  const Op* parent(const Op& op) const { return places_.at(&op).parent; }
+  /// The operation after this one in its region, or null.
+  const Op* next(const Op& op) const { return places_.at(&op).next; }
   /// Whether `value` is defined somewhere inside `ancestor`.
   bool is_inside(Value value, const Op& ancestor) const;
 
@@ -55,13 +57,18 @@ class Analysis {
   std::optional<std::uint8_t> grid_dependence(const Op& access) const;
 
  private:
+  struct Place {
+    const Op* parent;
+    const Op* next;
+  };
+
   void index(const ir::Block& block, const Op* parent);
   bool is_plain(const Op& access) const;
 
   std::vector<const Op*> definitions_;
   std::vector<int> uses_;
   std::vector<const Op*> value_parents_;
-  std::map<const Op*, const Op*> op_parents_;
+  std::map<const Op*, Place> places_;
   std::vector<std::optional<std::uint8_t>> grid_dependence_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "backends/gpu/emit/global_access.hpp"
+#include "backends/gpu/emit/block_access.hpp"
 #include "backends/gpu/emit/product.hpp"
 #include "backends/gpu/emit/tile_emitter.hpp"
 

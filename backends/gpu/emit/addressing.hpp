@@ -1,12 +1,16 @@
-// Loads, stores and atomics on tensors.
+// The addresses and bounds of accesses to tensors.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "backends/gpu/emit/context.hpp"
 
 namespace safetile::detail::gpu {
+
+const Parameter& parameter_of(const Context& context, const Op& access);
+/// The elements that lie between the tensor's start and `coordinate` along an axis.
+Reg distance(Context& context, const Op& access, int axis, Reg coordinate);
+Reg pointer_to(Context& context, const Op& access, Reg element);
 
 /// Where the elements of a load or store lie for this thread, and which of them exist.
 class BlockAddressing {
@@ -41,12 +45,5 @@ class BlockAddressing {
   const Op& op_;
   std::vector<Axis> axes_;
 };
-
-RegisterTile emit_load(Context& context, const Op& load, const Layout& layout);
-void emit_store(Context& context, const Op& store, const Layout& layout);
-/// Starts the cp.async copies of a staged load, if `enabled`.
-void emit_copy_async(Context& context, const Op& load, const SharedTile& destination, Reg enabled);
-/// A gather, scatter or atomic. The result has no registers for a scatter.
-RegisterTile emit_indexed_access(Context& context, const Op& access, const Layout& layout);
 
 }  // namespace safetile::detail::gpu

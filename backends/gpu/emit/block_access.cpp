@@ -1,0 +1,248 @@
+#include "backends/gpu/emit/block_access.hpp"
+
+#include <algorithm>
+
+#include "backends/gpu/emit/addressing.hpp"
+#include "backends/gpu/emit/shared_access.hpp"
+
+namespace safetile::detail::gpu {
+namespace {
+
+constexpr int word_bytes = 4;
+
+// Two block accesses give each element to the same thread if their layouts agree, and their origins either are the
+// same unchanging values or are multiples of the layout's period.
+int access_pattern(Context& context, const Op& access, const Layout& layout) {
+  const Analysis& analysis = context.analysis;
+  if (access.code == Opcode::load && layout.copy_mask() != 0) return 0;
+  std::vector<int> description;
+  for (const Basis& basis : layout.threads()) description.insert(description.end(), {basis.axis, basis.step});
+  const std::vector<ir::AxisMap> axes = ir::BlockAccess::of(access).axes;
+  for (int axis = 0; axis < std::ssize(axes); ++axis) {
+    const bool periodic =
+        layout.thread_mask(axis) == 0 || (analysis.facts.divisor(axes[axis].origin) > layout.thread_mask(axis) &&
+                                          analysis.constant(axes[axis].step) == Bits{1});
+    if (!periodic && analysis.parent(axes[axis].origin) != nullptr) return 0;
+    description.push_back(periodic ? ir::no_value : axes[axis].origin);
+  }
+  return context.pattern_number(description);
+}
+
+void mark_block_access(Context& context, const Op& access, const Layout& layout) {
+  if (parameter_of(context, access).kind == ParameterKind::ref) return;
+  context.builder.emit(
+      hazard(access.attributes.parameter, access.code == Opcode::store, access_pattern(context, access, layout)));
+}
+
+int access_width(const Context& context, const Op& access, const Layout& layout) {
+  const int axis = context.analysis.unit_axis(access);
+  const int width = axis < 0 ? 1 : std::min(context.analysis.vector_width(access), layout.run(axis));
+  return width * size_of(parameter_of(context, access).dtype) < word_bytes ? 1 : width;
+}
+
+// The runs of registers that each move in one access.
+class Runs {
+ public:
+  Runs(Context& context, const Op& access, const Layout& layout)
+      : width(access_width(context, access, layout)), axis_(std::max(context.analysis.unit_axis(access), 0)) {
+    for (const Point& point : layout.registers()) {
+      if (point[axis_] % width == 0) starts.push_back(point);
+    }
+  }
+
+  Point element(Point start, int i) const {
+    start[axis_] += i;
+    return start;
+  }
+
+  Regs of(const RegisterTile& tile, const Point& start) const {
+    Regs regs;
+    for (int i = 0; i < width; ++i) regs.push_back(tile.at(element(start, i)));
+    return regs;
+  }
+
+  /// Whether the registers of each run are one and the same.
+  bool are_uniform(const RegisterTile& tile) const {
+    return std::ranges::all_of(
+        starts, [&](const Point& start) { return std::ranges::count(of(tile, start), tile.at(start)) == width; });
+  }
+
+  int width;
+  std::vector<Point> starts;
+
+ private:
+  int axis_;
+};
+
+// A single access is served as well by its own predicate as by a branch.
+bool needs_no_branch(const BlockAddressing& addressing, const Runs& runs) {
+  return runs.starts.size() == 1 && addressing.keeps_runs_whole(runs.width);
+}
+
+// Both of its paths leave packed words, so that nothing waits for a load before its first use.
+class Load {
+ public:
+  Load(Context& context, const Op& load, const Layout& layout)
+      : context_(context),
+        builder_(context.builder),
+        location_(load.location),
+        parameter_(parameter_of(context, load)),
+        mask_(context.values.get(ir::BlockAccess::of(load).mask, layout)),
+        pad_(context.values.scalar(ir::BlockAccess::of(load).data)),
+        runs_(context, load, layout),
+        masks_runs_(runs_.are_uniform(mask_)),
+        addressing_(context, load, layout),
+        words_(runs_.starts.size()) {
+    mark_block_access(context, load, layout);
+    for (Regs& run : words_) {
+      for (const DType dtype : ThreadBuilder::packed_types(parameter_.dtype, runs_.width))
+        run.push_back(builder_.variable(dtype));
+    }
+  }
+
+  /// When `start` may skip the bounds; no_reg if it gains nothing by that.
+  Reg is_interior() { return needs_no_branch(addressing_, runs_) ? no_reg : addressing_.is_interior(); }
+
+  void start(bool interior) {
+    builder_.set_location(location_);
+    interior = interior && !needs_no_branch(addressing_, runs_);
+    for (std::size_t run = 0; run < runs_.starts.size(); ++run) {
+      const Point& first = runs_.starts[run];
+      const Reg wanted = builder_.both(context_.is_inside(mask_.layout, first),
+                                       masks_runs_ ? mask_.at(first) : builder_.boolean(true));
+      Regs packed;
+      if (interior || addressing_.keeps_runs_whole(runs_.width)) {
+        packed = fetch(first, runs_.width, interior ? wanted : builder_.both(wanted, addressing_.exists(first)));
+      } else {
+        for (int i = 0; i < runs_.width; ++i) {
+          const Point point = runs_.element(first, i);
+          packed.push_back(fetch(point, 1, builder_.both(wanted, addressing_.exists(point))).front());
+        }
+        packed = builder_.pack(packed);
+      }
+      for (std::size_t i = 0; i < packed.size(); ++i) builder_.write(words_[run][i], packed[i]);
+    }
+  }
+
+  RegisterTile finish() {
+    RegisterTile result = mask_;
+    for (std::size_t run = 0; run < runs_.starts.size(); ++run) {
+      const Regs elements = builder_.unpack(builder_.read(words_[run]), parameter_.dtype, runs_.width);
+      for (int i = 0; i < runs_.width; ++i) {
+        Reg& reg = result.regs[result.layout.find_register(runs_.element(runs_.starts[run], i))];
+        reg = masks_runs_ ? elements[i] : builder_.select(reg, elements[i], pad_);
+      }
+    }
+    return result;
+  }
+
+ private:
+  Regs fetch(const Point& point, int width, Reg guard) {
+    const BlockAddressing::Address address = addressing_.address(point);
+    Regs inputs = builder_.pack(Regs(width, pad_));
+    inputs.insert(inputs.begin(), address.base);
+    return builder_.emit({.code = Code::load_global,
+                          .inputs = inputs,
+                          .guard = guard,
+                          .offset = address.offset,
+                          .read_only = parameter_.kind == ParameterKind::ref},
+                         ThreadBuilder::packed_types(parameter_.dtype, width));
+  }
+
+  Context& context_;
+  ThreadBuilder& builder_;
+  Location location_;
+  const Parameter& parameter_;
+  RegisterTile mask_;
+  Reg pad_;
+  Runs runs_;
+  bool masks_runs_;
+  BlockAddressing addressing_;
+  std::vector<Regs> words_;
+};
+
+}  // namespace
+
+std::vector<RegisterTile> emit_loads(Context& context, const std::vector<std::pair<const Op*, Layout>>& loads) {
+  ThreadBuilder& builder = context.builder;
+  std::vector<Load> group;
+  Reg interior = builder.boolean(true);
+  for (const auto& [load, layout] : loads) {
+    const Reg own = group.emplace_back(context, *load, layout).is_interior();
+    if (own != no_reg) interior = builder.both(interior, own);
+  }
+  const auto start = [&](bool is_interior) {
+    for (Load& load : group) load.start(is_interior);
+  };
+  builder.branch(interior, [&] { start(true); }, [&] { start(false); });
+  std::vector<RegisterTile> results;
+  for (Load& load : group) results.push_back(load.finish());
+  return results;
+}
+
+void emit_store(Context& context, const Op& store, const Layout& layout) {
+  ThreadBuilder& builder = context.builder;
+  const ir::BlockAccess operands = ir::BlockAccess::of(store);
+  const RegisterTile& mask = context.values.get(operands.mask, layout);
+  const RegisterTile& data = context.values.get(operands.data, layout);
+  const Runs runs(context, store, layout);
+  const bool masks_runs = runs.are_uniform(mask);
+  BlockAddressing addressing(context, store, layout);
+  mark_block_access(context, store, layout);
+
+  const auto put = [&](const Point& point, const Regs& elements, Reg guard) {
+    const BlockAddressing::Address address = addressing.address(point);
+    Regs inputs = builder.pack(elements);
+    inputs.insert(inputs.begin(), address.base);
+    builder.emit({.code = Code::store_global, .inputs = inputs, .guard = guard, .offset = address.offset});
+  };
+  const auto put_all = [&](bool interior) {
+    for (const Point& start : runs.starts) {
+      const Reg mine = builder.both(context.is_first_copy(layout), context.is_inside(layout, start));
+      const auto wanted = [&](const Point& point) {
+        return builder.both(builder.both(mine, mask.at(point)),
+                            interior ? builder.boolean(true) : addressing.exists(point));
+      };
+      if (masks_runs && (interior || addressing.keeps_runs_whole(runs.width))) {
+        put(start, runs.of(data, start), wanted(start));
+        continue;
+      }
+      Reg whole = builder.boolean(true);
+      for (int i = 0; i < runs.width; ++i) whole = builder.both(whole, wanted(runs.element(start, i)));
+      builder.branch(
+          whole, [&] { put(start, runs.of(data, start), builder.boolean(true)); },
+          [&] {
+            for (int i = 0; i < runs.width; ++i)
+              put(runs.element(start, i), {data.at(runs.element(start, i))}, wanted(runs.element(start, i)));
+          });
+    }
+  };
+  const Reg interior = needs_no_branch(addressing, runs) ? builder.boolean(false) : addressing.is_interior();
+  builder.branch(interior, [&] { put_all(true); }, [&] { put_all(false); });
+}
+
+void emit_copy_async(Context& context, const Op& load, const SharedTile& destination, Reg enabled) {
+  ThreadBuilder& builder = context.builder;
+  const int axis = context.analysis.unit_axis(load);
+  const int element_bytes = size_of(parameter_of(context, load).dtype);
+  const Layout layout = Layout::blocked(ir::accessed_shape(context.analysis.function, load), axis,
+                                        ir::vector_bytes / element_bytes, context.choice.block);
+  const Runs runs(context, load, layout);
+  BlockAddressing addressing(context, load, layout);
+  const bool whole = addressing.keeps_runs_whole(runs.width);
+  for (const Point& start : runs.starts) {
+    const Reg available = whole
+                              ? builder.i32(ir::vector_bytes)
+                              : builder.with(Opcode::mul, addressing.remaining(start, axis, runs.width), element_bytes);
+    const Reg bytes = builder.select(addressing.exists(start, whole ? -1 : axis), available, builder.i32(0));
+    const SharedAddress to = shared_address(builder, destination, {{context.thread(), layout.threads()}}, start);
+    const BlockAddressing::Address from = addressing.address(start);
+    builder.emit({.code = Code::copy_async,
+                  .inputs = {builder.with(Opcode::add, to.base, to.offset),
+                             builder.with(Opcode::add, from.base, from.offset), bytes},
+                  .guard = builder.both(builder.both(enabled, context.is_first_copy(layout)),
+                                        context.is_inside(layout, start))});
+  }
+}
+
+}  // namespace safetile::detail::gpu

@@ -1,0 +1,54 @@
+#include "backends/gpu/emit/indexed_access.hpp"
+
+#include "backends/gpu/emit/addressing.hpp"
+#include "backends/gpu/emit/shared_access.hpp"
+
+namespace safetile::detail::gpu {
+
+RegisterTile emit_indexed_access(Context& context, const Op& access, const Layout& layout) {
+  ThreadBuilder& builder = context.builder;
+  const ir::IndexedAccess operands = ir::IndexedAccess::of(access);
+  const Parameter& parameter = parameter_of(context, access);
+  const Combine how = access.attributes.combine;
+  const bool is_gather = access.code == Opcode::gather;
+  const bool is_used = !access.results.empty() && context.analysis.use_count(access.result()) > 0;
+  // Another program may change an Atomic between two threads' reads, and copies of an element must agree.
+  const bool once = !is_gather || parameter.kind == ParameterKind::atomic;
+  if (parameter.kind != ParameterKind::ref) {
+    const bool commutes =
+        access.code == Opcode::atomic && !is_used && how != Combine::exchange && how != Combine::compare_exchange;
+    builder.emit(hazard(access.attributes.parameter, !is_gather,
+                        commutes ? context.pattern_number({static_cast<int>(how)}) : 0));
+  }
+
+  RegisterTile result{layout, {}};
+  const std::vector<Point> points = layout.registers();
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const auto get = [&](Value value) { return context.values.get(value, layout).regs[i]; };
+    Reg element = builder.constant(context.offset_type(), 0);
+    for (int axis = 0; axis < parameter.rank; ++axis)
+      element = builder.add(element, distance(context, access, axis, get(operands.indices[axis])));
+    const Reg data = builder.pack({is_gather ? context.values.scalar(operands.data) : get(operands.data)}).front();
+    const Reg mine = builder.both(context.is_inside(layout, points[i]),
+                                  once ? context.is_first_copy(layout) : builder.boolean(true));
+    Instruction instruction{.inputs = {pointer_to(context, access, element), data},
+                            .guard = builder.both(mine, get(operands.mask))};
+    if (access.code == Opcode::scatter) {
+      instruction.code = Code::store_global;
+      instruction.atomic = true;
+      builder.emit(std::move(instruction));
+      continue;
+    }
+    instruction.code = is_gather ? Code::load_global : Code::atomic_global;
+    instruction.combine = how;
+    instruction.read_only = parameter.kind == ParameterKind::ref;
+    instruction.atomic = parameter.kind == ParameterKind::atomic;
+    if (operands.expected != ir::no_value) instruction.inputs.push_back(builder.pack({get(operands.expected)}).front());
+    const Reg old = builder.cast(builder.emit(std::move(instruction), {builder.dtype(data)}).front(), parameter.dtype);
+    result.regs.push_back(is_gather ? old
+                                    : builder.select(get(operands.mask), old, builder.constant(parameter.dtype, 0)));
+  }
+  return once && is_used && layout.copy_mask() != 0 ? exchange(context, {result}, layout).front() : result;
+}
+
+}  // namespace safetile::detail::gpu
