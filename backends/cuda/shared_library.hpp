@@ -21,9 +21,10 @@ class SharedLibrary {
 
 }  // namespace safetile::detail::cuda
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is declared.
 #define SAFETILE_QUOTE(text) #text
 /// A member that points to a function of `library`. The vendor's macros turn `name` into the symbol of the version that
 /// its header declares, here and at each call.
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define SAFETILE_IMPORT(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library.find(SAFETILE_QUOTE(name)))
+// NOLINTEND(bugprone-macro-parentheses)

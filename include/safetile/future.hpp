@@ -14,14 +14,14 @@ namespace detail {
 /// Gives the tensors that an operation owned their types again.
 template <class Result>
 struct HandBack {
-  static Result from(std::vector<TensorData> given) {
+  static Result from(std::vector<TensorData>&& given) {
     if constexpr (!std::is_void_v<Result>) return Access::make<Result>(std::move(given.front()));
   }
 };
 
 template <class... Tensors>
 struct HandBack<std::tuple<Tensors...>> {
-  static std::tuple<Tensors...> from(std::vector<TensorData> given) {
+  static std::tuple<Tensors...> from(std::vector<TensorData>&& given) {
     auto next = given.begin();
     return {Access::make<Tensors>(std::move(*next++))...};
   }

@@ -10,10 +10,13 @@
 
 namespace safetile {
 
+SAFETILE_LENDING_BEGIN
+
 /// The operation that runs `kernel` once for each tile of its Muts. Its result is the tensors that were given away:
 /// nothing, the one tensor, or a tuple of them in order.
 template <class Body, class... Constants, class... Arguments>
-Op<detail::LaunchResult<Arguments...>> launch(const Kernel<Body, Constants...>& kernel, Arguments&&... arguments) {
+Op<detail::LaunchResult<Arguments...>> launch(const Kernel<Body, Constants...>& kernel,
+                                              SAFETILE_STAYS_LIVE Arguments&&... arguments) {
   using Signature = typename Kernel<Body, Constants...>::Signature;
   constexpr std::size_t count = sizeof...(Arguments);
   static_assert(Signature::count == count, "pass one argument for each Ref, Mut, Atomic and Scalar of the kernel");
@@ -26,5 +29,7 @@ Op<detail::LaunchResult<Arguments...>> launch(const Kernel<Body, Constants...>& 
   }(std::make_index_sequence<count>{});
   return detail::Access::make<Op<detail::LaunchResult<Arguments...>>>(detail::make_launch(kernel, bound));
 }
+
+SAFETILE_LENDING_END
 
 }  // namespace safetile

@@ -57,9 +57,11 @@ class [[nodiscard]] AtomicView {
   detail::TensorData data_;
 };
 
+SAFETILE_LENDING_BEGIN
+
 /// Lends a tensor to a launch, for a Mut.
 template <class T, int Rank>
-Partition<T, Rank> partition(Tensor<T, Rank>& tensor) {
+Partition<T, Rank> partition(SAFETILE_STAYS_LIVE Tensor<T, Rank>& tensor) {
   return detail::Access::make<Partition<T, Rank>>(detail::Access::data(tensor));
 }
 
@@ -84,7 +86,7 @@ Partition<std::remove_const_t<T>, Rank> partition(View<T, Rank> view) {
 
 /// Lends a tensor to a launch, for an Atomic.
 template <class T, int Rank>
-AtomicView<T, Rank> atomic(Tensor<T, Rank>& tensor) {
+AtomicView<T, Rank> atomic(SAFETILE_STAYS_LIVE Tensor<T, Rank>& tensor) {
   return detail::Access::make<AtomicView<T, Rank>>(detail::Access::data(tensor));
 }
 
@@ -100,5 +102,7 @@ AtomicView<std::remove_const_t<T>, Rank> atomic(View<T, Rank> view) {
   static_assert(!std::is_const_v<T>, "a view of a const tensor cannot be written: take it from a non-const tensor");
   return detail::Access::make<AtomicView<std::remove_const_t<T>, Rank>>(std::move(detail::Access::data(view)));
 }
+
+SAFETILE_LENDING_END
 
 }  // namespace safetile

@@ -117,7 +117,8 @@ TEST_CASE("given tensors come back in the result, in order") {
   auto [a, b] = launch(two_outputs, partition(zeros<int>(device, {4})), partition(zeros<int>(device, {2}))).sync();
   CHECK(a.to_host() == Ints(4, 1));
   CHECK(b.to_host() == Ints(2, 2));
-  CHECK(launch(two_outputs, partition(a), partition(std::move(b))).async().get().size() == 2);
+  const Tensor<int, 1> only = launch(two_outputs, partition(a), partition(std::move(b))).async().get();
+  CHECK(only.size() == 2);
 }
 
 TEST_CASE("a refused launch hands a given tensor back in its error, once") {

@@ -189,6 +189,18 @@ TEST_CASE("a tensor map follows the view, and is encoded once for it") {
   CHECK(fake_driver().tensor_maps.size() == before + 2);
 }
 
+TEST_CASE("a kernel goes from its lambda through NVRTC to one launch by its plan") {
+  FakeLaunch seen{};
+  fake_driver().on_launch = [&](const FakeLaunch& launch) {
+    seen = launch;
+    return [] {};
+  };
+  const auto x = zeros<int>(Device::cuda(), {12});
+  launch(add, partition(x.clone()), x, x).sync();
+  CHECK(seen.blocks == 3);
+  CHECK(static_cast<int>(seen.threads) == compile(add, "sm_90a").resources().threads);
+}
+
 TEST_CASE("the copy kernels compile for the oldest and the newest target") {
   CHECK_FALSE(cuda::compile_copy_kernels("sm_80").bytes.empty());
   CHECK_FALSE(cuda::compile_copy_kernels("sm_121").bytes.empty());
