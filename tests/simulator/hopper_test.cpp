@@ -245,10 +245,13 @@ TEST_CASE("a tensor load stops at the end of a row, and fills the rest with zero
   const Reg full = a.shared(128);
   a.branch(a.with(Opcode::eq, thread, 0), [&] {
     a.emit({.code = Code::mbarrier_init, .inputs = {full}, .count = 1});
+    a.emit({.code = Code::proxy_fence});
     a.emit({.code = Code::mbarrier_expect, .inputs = {full}, .count = 128});
     a.emit({.code = Code::tensor_load, .inputs = {a.shared(), full, a.constant(0), a.constant(-1)}});
   });
   CHECK_THAT(a.report(), ContainsSubstring("block 0 may exit while tensor_load"));
+  CHECK_THAT(a.reports_without(Code::proxy_fence).at(0),
+             ContainsSubstring("a missing proxy_fence") && ContainsSubstring("mbarrier_init"));
   a.barrier();
   a.emit({.code = Code::mbarrier_wait, .inputs = {full, a.constant(0)}});
   const Reg loaded = a.value(DType::i32, {.code = Code::load_shared, .inputs = {a.at(a.shared(), thread, 4)}});

@@ -21,13 +21,22 @@ std::string describe_mbarrier(const Block& block, std::uint32_t address) {
 
 MBarrier& find_mbarrier(Warp& warp, const Instruction& instruction, int lane, Block& block, std::uint32_t address) {
   if (block.exited) fail("it reaches block {}, which has exited", block.id);
-  const Accessor reader = warp.accessor(instruction, lane, Access::Kind::read);
+  const auto found = block.mbarriers.find(address);
+  Accessor reader = warp.accessor(instruction, lane, Access::Kind::read);
+  reader.needs_fence =
+      instruction.code == Code::tensor_load && found != block.mbarriers.end() && !found->second.published;
   const History& history = block.shared.inspect(warp.machine->ordering, reader, address, mbarrier_bytes);
   const bool intact = std::ranges::any_of(history, [&](const Access& access) {
     return access.instruction->code == Code::mbarrier_init && access.bytes == byte_mask(address, mbarrier_bytes);
   });
   if (!intact) fail("{} is not initialised, or was overwritten", describe_mbarrier(block, address));
-  return block.mbarriers.at(address);
+  return found->second;
+}
+
+void publish_mbarriers(Machine& machine) {
+  for (Block& block : machine.blocks) {
+    for (auto& [address, mbarrier] : block.mbarriers) mbarrier.published = true;
+  }
 }
 
 bool is_over(const MBarrier& mbarrier, Bits parity) { return mbarrier.phases % 2 != (parity & 1); }
@@ -66,6 +75,7 @@ bool barrier(Warp& warp, const Instruction& instruction, LaneMask active) {
         member->at_barrier = Warp::AtBarrier::released;
       }
       state.waiting.clear();
+      if (of_cluster) publish_mbarriers(*warp.machine);
     }
   }
   if (warp.at_barrier == Warp::AtBarrier::waiting) return false;

@@ -92,9 +92,10 @@ struct MBarrier {
   int arrivals_per_phase = 0;
   int missing_arrivals = 0;
   std::int64_t missing_bytes = 0;
-  Time phases = 0;  ///< How many are complete.
-  Clock arrived;    ///< What the arrivals so far have released.
-  Clock completed;  ///< The same, as of the last complete phase.
+  Time phases = 0;         ///< How many are complete.
+  bool published = false;  ///< A cluster barrier has shown it to the copy engine, as a proxy_fence would.
+  Clock arrived;           ///< What the arrivals so far have released.
+  Clock completed;         ///< The same, as of the last complete phase.
 };
 
 struct Block {

@@ -1,0 +1,76 @@
+// The compiler's own output, with one piece of synchronisation taken out at a time.
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_container_properties.hpp>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "backends/gpu/lower.hpp"
+#include "backends/gpu/simulator/simulator.hpp"
+#include "backends/gpu/simulator/violation.hpp"
+#include "ir/passes/optimize.hpp"
+#include "jit/targets.hpp"
+#include "tests/support/kernels.hpp"
+
+namespace safetile::detail::gpu::test {
+namespace {
+
+constexpr std::array synchronising{
+    Code::barrier,         Code::warp_barrier, Code::cluster_barrier, Code::copy_wait,       Code::mbarrier_wait,
+    Code::mbarrier_arrive, Code::store_wait,   Code::proxy_fence,     Code::warpgroup_fence, Code::warpgroup_wait};
+
+struct Outcome {
+  int caught = 0;
+  std::vector<std::string> missed;
+};
+
+void try_mutants(Program program, const ir::Invocation& invocation, Outcome& outcome) {
+  simulate(program, invocation);
+  const auto never = static_cast<Reg>(program.registers.size());
+  program.registers.push_back({DType::boolean, Register::Kind::constant});
+  walk(program.body, [&](Instruction& instruction) {
+    if (std::ranges::find(synchronising, instruction.code) == synchronising.end()) return;
+    // The fence after mbarrier_init is spare where a cluster barrier follows it.
+    if (instruction.code == Code::proxy_fence && program.plan.cluster > 1) return;
+    const Reg guard = std::exchange(instruction.guard, never);
+    try {
+      simulate(program, invocation);
+      outcome.missed.push_back(
+          fmt::format("{}, after {} that were caught", simulator::describe(instruction), outcome.caught));
+    } catch (const KernelError&) {
+      ++outcome.caught;
+    }
+    instruction.guard = guard;
+  });
+}
+
+TEST_CASE("a lowered gemm fails in the simulator without any one of its barriers, waits and fences") {
+  const std::string name = GENERATE("sm_80", "sm_90a", "wave64");
+  const int cluster = GENERATE(1, 2);
+  if (cluster > 1 && name != "sm_90a") return;
+  CAPTURE(name, cluster);
+  const Target target = *find_gpu_target(name);
+  Outcome outcome;
+  const auto compile = [&](const ir::Function& traced, const ir::Specialization& specialization) -> HostCode {
+    Program program = lower(ir::optimize(traced, specialization), specialization, target);
+    program.signature = traced.parameters;
+    return [&outcome, program](const ir::Invocation& invocation) {
+      try_mutants(program, invocation, outcome);
+      return ir::Fault();
+    };
+  };
+  const Device device = make_host_device("mutants:" + name, compile, target.warpgroup_matrix);
+  auto c = zeros<bf16>(device, {256, 384});
+  launch(safetile::test::gemm<bf16, 128, 128, 32>, partition(c), zeros<bf16>(device, {256, 128}),
+         zeros<bf16>(device, {128, 384}))
+      .with({.stages = 2, .cluster = cluster})
+      .sync();
+  CHECK(outcome.caught > 0);
+  CHECK_THAT(outcome.missed, Catch::Matchers::IsEmpty());
+}
+
+}  // namespace
+}  // namespace safetile::detail::gpu::test
