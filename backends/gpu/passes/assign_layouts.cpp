@@ -210,10 +210,10 @@ class Assigner {
   }
 
   bool coalesces_well_enough(const Preference& preference, const Layout& layout) const {
-    const int axis = preference.layout.threads()[0].axis;
-    if (preference.grip != Grip::coalesced || preference.element_bytes == 0 || axis < 0 ||
-        layout.register_count() <= few_registers)
+    if (preference.grip != Grip::coalesced || preference.element_bytes == 0 || layout.register_count() <= few_registers)
       return true;
+    const int axis = preference.layout.threads()[0].axis;
+    if (axis < 0) return true;
     // The cache serves the other half of a sector.
     return reach(layout, axis, choice_.block) >=
            std::min(sector_bytes / 2 / preference.element_bytes, reach(preference.layout, axis, choice_.block));
