@@ -196,7 +196,8 @@ std::int64_t Facts::find_divisor(const Op& op) const {
 
 Facts::Affine Facts::combine(Affine a, const Affine& b, Wide factor) {
   for (const auto& [value, coefficient] : b.terms) {
-    if ((a.terms[value] += coefficient * factor) == 0) a.terms.erase(value);
+    a.terms[value] += coefficient * factor;
+    if (a.terms[value] == 0) a.terms.erase(value);
   }
   const Interval scaled = product(b.rest, {factor, factor});
   a.rest = {a.rest.min + scaled.min, a.rest.max + scaled.max};

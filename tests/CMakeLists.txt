@@ -16,9 +16,11 @@ function(safetile_test name)
   list(LENGTH sources source_count)
   if(SAFETILE_PCH AND source_count GREATER 2)
     target_precompile_headers(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/precompiled.hpp)
+    # ccache needs this to cache what g++ compiles with a precompiled header.
+    target_compile_options(test_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
   endif()
   # Skips are read from the output: Catch2 exits with 4 after a skip, but also after four failed checks.
-  catch_discover_tests(test_${name} TEST_PREFIX "${name}: "
+  catch_discover_tests(test_${name} TEST_PREFIX ${name}:
                        PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION "test cases: 1 . 1 skipped")
 endfunction()
 

@@ -150,7 +150,7 @@ TEST_CASE("tiles in a container are carried through nested loops and branches") 
   CHECK(result_of([](Output z) {
           std::vector<Scalar<int>> counts(2);
           for (auto i : range(4)) {
-            for (auto j : range(i)) if_(j % 2 == 0, [&] { ++counts[0]; }, [&] { ++counts[1]; });
+            for (auto j : range(i)) if_(j % 2 == 0, [&] { counts[0] += 1; }, [&] { counts[1] += 1; });
           }
           z.store(counts[0] * 10 + counts[1]);
         }) == 42);
