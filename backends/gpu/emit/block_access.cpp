@@ -120,7 +120,7 @@ class Load {
         }
         packed = builder_.pack(packed);
       }
-      for (std::size_t i = 0; i < packed.size(); ++i) builder_.write(words_[run][i], packed[i]);
+      builder_.write(words_[run], packed);
     }
   }
 

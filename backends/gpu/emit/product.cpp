@@ -55,41 +55,58 @@ std::vector<Point> instruction_origins(const Layout& sum, const MatrixInstructio
 
 int depth_of(const Context& context, const Op& product) { return context.analysis.type(product.operands[0]).shape[1]; }
 
+// One step along K of a product by warps.
+void multiply_slice(ThreadBuilder& builder, const MatrixInstruction& instruction, const Slice& slice,
+                    RegisterTile& sum) {
+  const std::vector<Point> elements = fragments_of(instruction).sum.elements;
+  const DType dtype = builder.dtype(sum.regs[0]);
+  for (const Point& origin : instruction_origins(sum.layout, instruction)) {
+    Regs inputs = slice[0].at(origin[0]);
+    inputs.insert(inputs.end(), slice[1].at(origin[1]).begin(), slice[1].at(origin[1]).end());
+    std::vector<int> places;
+    for (const Point& offset : elements) {
+      places.push_back(sum.layout.find_register(origin + offset));
+      inputs.push_back(places.back() < 0 ? builder.constant(dtype, 0) : sum.regs[places.back()]);
+    }
+    const Regs outputs =
+        builder.emit({.code = Code::mma, .inputs = inputs, .matrix = instruction}, std::vector(places.size(), dtype));
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (places[i] >= 0) sum.regs[places[i]] = outputs[i];
+    }
+  }
+}
+
+Slice read_slice(ThreadBuilder& builder, Slice variables) {
+  for (auto& operand : variables) {
+    for (auto& [position, words] : operand) words = builder.read(words);
+  }
+  return variables;
+}
+
+// Each slice is fetched while the one before it is multiplied.
 void multiply_by_warps(Context& context, const Op& product, const MatrixInstruction& instruction, RegisterTile& sum,
-                       const std::function<void()>& meanwhile) {
+                       const Overlap& overlap) {
   ThreadBuilder& builder = context.builder;
   const Fragments fragments = fragments_of(instruction);
-  const DType dtype = builder.dtype(sum.regs[0]);
   Operand a(context, product, 0, sum.layout);
   Operand b(context, product, 1, sum.layout);
-  const std::vector<Point> origins = instruction_origins(sum.layout, instruction);
-  const auto fetch = [&](int k) {
-    std::vector<Regs> operands;
-    for (const Point& origin : origins) {
-      Regs& words = operands.emplace_back(a.words(fragments.a, {origin[0], k}));
-      for (const Reg word : b.words(fragments.b, {k, origin[1]})) words.push_back(word);
-    }
-    return operands;
-  };
+  std::optional<Slice> waiting;
+  if (overlap.postponed != nullptr) waiting = read_slice(builder, *overlap.postponed);
   const int depth = depth_of(context, product);
-  std::vector<Regs> next = fetch(0);
-  if (meanwhile) meanwhile();
   for (int k = 0; k < depth; k += instruction.k) {
-    const std::vector<Regs> operands = std::move(next);
-    next = k + instruction.k < depth ? fetch(k + instruction.k) : std::vector<Regs>{};
-    for (std::size_t i = 0; i < origins.size(); ++i) {
-      Regs inputs = operands[i];
-      std::vector<int> places;
-      for (const Point& offset : fragments.sum.elements) {
-        places.push_back(sum.layout.find_register(origins[i] + offset));
-        inputs.push_back(places.back() < 0 ? builder.constant(dtype, 0) : sum.regs[places.back()]);
-      }
-      const Regs outputs =
-          builder.emit({.code = Code::mma, .inputs = inputs, .matrix = instruction}, std::vector(places.size(), dtype));
-      for (std::size_t j = 0; j < places.size(); ++j) {
-        if (places[j] >= 0) sum.regs[places[j]] = outputs[j];
-      }
+    Slice slice;
+    for (const Point& origin : instruction_origins(sum.layout, instruction)) {
+      slice[0][origin[0]] = a.words(fragments.a, {origin[0], k});
+      slice[1][origin[1]] = b.words(fragments.b, {k, origin[1]});
     }
+    if (waiting) multiply_slice(builder, instruction, *waiting, sum);
+    if (k == 0 && overlap.meanwhile) overlap.meanwhile();
+    waiting = std::move(slice);
+  }
+  if (overlap.postponed == nullptr) return multiply_slice(builder, instruction, *waiting, sum);
+  for (std::size_t operand = 0; operand < waiting->size(); ++operand) {
+    for (const auto& [position, words] : (*waiting)[operand])
+      builder.write((*overlap.postponed)[operand].at(position), words);
   }
 }
 
@@ -123,7 +140,7 @@ void multiply_by_scalars(Context& context, const Op& product, RegisterTile& sum)
                                     : builder.add(builder.mul(left, right), values[i]);
       }
     }
-    for (std::size_t i = 0; i < sums.size(); ++i) builder.write(sums[i], values[i]);
+    builder.write(sums, values);
   });
   sum.regs = builder.read(sums);
 }
@@ -214,14 +231,38 @@ void start_warpgroup_product(Context& context, const Op& product, const Register
   builder.emit({.code = Code::warpgroup_commit});
 }
 
-RegisterTile emit_product(Context& context, const Op& product, const std::function<void()>& meanwhile) {
+Slice declare_postponed(Context& context, const Op& product) {
+  ThreadBuilder& builder = context.builder;
+  const MatrixInstruction& instruction = *context.choice.instructions.at(&product);
+  const Fragments fragments = fragments_of(instruction);
+  Slice slice;
+  for (const Point& origin :
+       instruction_origins(context.layouts.values[product.result()].computed.front(), instruction)) {
+    for (int operand = 0; operand < 2; ++operand) {
+      const Regs zeros((operand == 0 ? fragments.a : fragments.b).elements.size(),
+                       builder.constant(instruction.operand, 0));
+      if (!slice[operand].contains(origin[operand]))
+        slice[operand][origin[operand]] = builder.variables_from(builder.pack(zeros));
+    }
+  }
+  return slice;
+}
+
+void finish_postponed(Context& context, const Op& product, const Slice& postponed, const RegisterTile& sums) {
+  ThreadBuilder& builder = context.builder;
+  RegisterTile sum{sums.layout, builder.read(sums.regs)};
+  multiply_slice(builder, *context.choice.instructions.at(&product), read_slice(builder, postponed), sum);
+  builder.write(sums.regs, sum.regs);
+}
+
+RegisterTile emit_product(Context& context, const Op& product, const Overlap& overlap) {
   const std::optional<MatrixInstruction>& instruction = context.choice.instructions.at(&product);
   RegisterTile sum = context.values.get(product.operands[2], context.layouts.values[product.result()].computed.front());
   if (instruction && instruction->family != MatrixFamily::wgmma) {
-    multiply_by_warps(context, product, *instruction, sum, meanwhile);
+    multiply_by_warps(context, product, *instruction, sum, overlap);
     return sum;
   }
-  if (meanwhile) meanwhile();
+  if (overlap.meanwhile) overlap.meanwhile();
   if (!instruction) {
     multiply_by_scalars(context, product, sum);
     return sum;

@@ -72,6 +72,10 @@ Reg ThreadBuilder::read(Reg variable) {
   return emit({.code = Code::move, .inputs = {variable}}, {dtype(variable)}).front();
 }
 
+void ThreadBuilder::write(const Regs& variables, const Regs& values) {
+  for (std::size_t i = 0; i < variables.size(); ++i) write(variables[i], values[i]);
+}
+
 Regs ThreadBuilder::read(const Regs& variables) {
   Regs values;
   for (const Reg variable : variables) values.push_back(read(variable));

@@ -38,6 +38,7 @@ class ThreadBuilder {
   void write(Reg variable, Reg value);
   Reg read(Reg variable);
   Regs variables_from(const Regs& initial);
+  void write(const Regs& variables, const Regs& values);
   Regs read(const Regs& variables);
 
   void emit(Instruction instruction);

@@ -231,8 +231,7 @@ std::vector<RegisterTile> TileEmitter::declare(const ir::Values& values) {
 
 void TileEmitter::assign(const std::vector<RegisterTile>& variables, const ir::Values& values) {
   for (std::size_t i = 0; i < variables.size(); ++i) {
-    const Regs& sources = context.values.get(values[i], variables[i].layout).regs;
-    for (std::size_t reg = 0; reg < sources.size(); ++reg) builder.write(variables[i].regs[reg], sources[reg]);
+    builder.write(variables[i].regs, context.values.get(values[i], variables[i].layout).regs);
   }
 }
 

@@ -84,10 +84,25 @@ int threads_for_products(const Analysis& analysis, const ScheduleChoice& choice)
 
 int threads_for_tiles(const Analysis& analysis) {
   std::int64_t largest = 1;
+  std::int64_t largest_access = 0;
+  bool streams = true;
   ir::walk(analysis.function.body, [&](const Op& op) {
     for (const Value result : op.results) largest = std::max(largest, ir::element_count(analysis.type(result).shape));
+    const ir::Form form = ir::info(op.code).form;
+    if (form == ir::Form::block_access) {
+      const std::int64_t elements = ir::element_count(ir::accessed_shape(analysis.function, op));
+      largest = std::max(largest, elements);
+      largest_access =
+          std::max(largest_access, elements * size_of(analysis.function.parameters[op.attributes.parameter].dtype));
+      streams = streams && (elements == 1 || analysis.vector_width(op) > 1);
+    }
+    streams = streams && op.regions.empty() && form != ir::Form::product && op.code != Opcode::permute &&
+              op.code != Opcode::extract;
   });
   int threads = std::min(floor_to_power_of_two(largest / few_elements), usual_threads);
+  // Where threads never meet, memory is fastest with one vector in each.
+  if (streams)
+    threads = std::max(threads, std::min(floor_to_power_of_two(largest_access / ir::vector_bytes), most_threads / 2));
   while (threads < most_threads && largest > std::int64_t{threads} * many_elements) threads *= 2;
   return threads;
 }

@@ -6,6 +6,7 @@
 #include "backends/gpu/emit/block_access.hpp"
 #include "backends/gpu/emit/product.hpp"
 #include "backends/gpu/emit/tile_emitter.hpp"
+#include "backends/gpu/passes/running_sums.hpp"
 
 namespace safetile::detail::gpu {
 namespace {
@@ -21,10 +22,8 @@ class MultistageEmitter : public TileEmitter {
       emit_pipelined_loop(op, *ring);
     } else if (context.choice.staged_loads.contains(&op)) {
       emit_staged_load(op);
-    } else if (const auto pending = prefetches_.find(context.analysis.parent(op));
-               op.code == Opcode::mma && pending != prefetches_.end()) {
-      const std::function<void()> prefetch = std::move(prefetches_.extract(pending).mapped());
-      define(op.result(), {emit_product(context, op, prefetch)});
+    } else if (const auto overlap = overlaps_.find(&op); overlap != overlaps_.end()) {
+      define(op.result(), {emit_product(context, op, overlap->second)});
     } else {
       TileEmitter::emit(op);
     }
@@ -85,6 +84,15 @@ class MultistageEmitter : public TileEmitter {
     const Reg current = builder.variable_from(base);
     const Reg previous = builder.variable_from(last);
 
+    // The turn's first product waits behind the barrier, so the copies, and work left from the last turn, go with it.
+    const auto& body = loop.regions[0].ops;
+    const auto found = std::ranges::find(body, Opcode::mma, &Op::code);
+    const Op* product = found == body.end() ? nullptr : &*found;
+    const RunningSums sums = find_running_sums(context.analysis, context.layouts, loop);
+    std::optional<Slice> postponed;
+    if (sums.contains(product) && context.choice.instructions.at(product))
+      postponed = declare_postponed(context, *product);
+
     const auto begin_turn = [&](Reg index) {
       const Reg stage = builder.read(current);
       const Reg spent = builder.read(previous);
@@ -94,29 +102,33 @@ class MultistageEmitter : public TileEmitter {
       const auto refill = [this, &loop, &ring, index, spent] {
         prefetch(loop, ring, builder.with(Opcode::add, index, stages_ - 1), spent);
       };
+      Overlap overlap{.postponed = postponed ? &*postponed : nullptr};
       if (stages_ == 1) {
         builder.emit(context.barrier());
         refill();
       } else {
-        prefetches_[&loop] = refill;
+        overlap.meanwhile = refill;
       }
       // One barrier says both that this turn's stage has landed and that the last turn's is free.
       builder.emit({.code = Code::copy_wait, .count = std::max(stages_ - 2, 0)});
       builder.emit(context.barrier());
       for (const Ring::Load& load : ring.loads) arrived_.insert_or_assign(load.op, tile_in_stage(load, stage));
+      if (product != nullptr) {
+        overlaps_[product] = overlap;
+      } else if (overlap.meanwhile) {
+        overlap.meanwhile();
+      }
     };
-    const auto end_turn = [&](Reg /*index*/) {
-      if (auto pending = prefetches_.extract(&loop)) pending.mapped()();
-      builder.emit(hazard(resource, false));
+    const auto finish = [&] {
+      if (postponed) finish_postponed(context, *product, *postponed, carriers.at(sums.at(product)));
     };
-    emit_loop(loop, {begin_turn, end_turn});
+    emit_loop(loop, {begin_turn, [&](Reg /*index*/) { builder.emit(hazard(resource, false)); }, finish});
   }
 
   const PipelinePlan& pipelines_;
   int stages_;
   std::map<const Op*, SharedTile> arrived_;
-  // By loop: the copies that its turn has yet to start. They go after the first product's first reads.
-  std::map<const Op*, std::function<void()>> prefetches_;
+  std::map<const Op*, Overlap> overlaps_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "backends/gpu/emit/product.hpp"
 #include "backends/gpu/emit/tile_emitter.hpp"
 #include "backends/gpu/layout/matrix_layout.hpp"
+#include "backends/gpu/passes/running_sums.hpp"
 #include "backends/gpu/schedule/ring_state.hpp"
 #include "backends/gpu/schedule/tensor_copy.hpp"
 
@@ -130,38 +131,21 @@ class Consumer : public TileEmitter {
     return box.has_value();
   }
 
-  // Whether nothing in the loop reads what this product writes or changes what it reads, but for the rings.
-  bool can_keep_running(const Op& product, const Op& loop) const {
+  // Products can stay in flight from one turn into the next if all of them only add to a sum, and nothing in the loop
+  // changes what they read, but for the rings.
+  bool plan_running_sums(const Op& loop) {
     const Analysis& analysis = context.analysis;
     const auto holds_still = [&](Value operand) {
       const Value source = analysis.source_of_view(operand);
       return !analysis.is_inside(source, loop) || context.choice.staged_loads.contains(analysis.definition(source));
     };
-    const auto stays_put = [&](Value sum) {
-      const Placement& placement = context.layouts.values[sum];
-      return analysis.use_count(sum) == 1 && placement.converted.empty() && !placement.shared;
-    };
-    return is_wgmma(product) && analysis.parent(product) == &loop && !context.layouts.inputs.contains(&product) &&
-           holds_still(product.operands[0]) && holds_still(product.operands[1]) && stays_put(product.operands[2]) &&
-           stays_put(product.result());
-  }
-
-  // If every product of the loop only adds to a carried sum, they can stay in flight from one turn into the next.
-  bool plan_running_sums(const Op& loop) {
-    std::map<const Op*, Value> found;
-    const ir::Values arguments = ir::carried_arguments(loop);
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      std::map<const Op*, Value> chain;
-      Value sum = ir::carried_yields(loop)[i];
-      for (const Op* op = context.analysis.definition(sum); op != nullptr && can_keep_running(*op, loop);
-           op = context.analysis.definition(sum)) {
-        chain[op] = arguments[i];
-        sum = op->operands[2];
-      }
-      if (sum == arguments[i]) found.merge(chain);
-    }
+    RunningSums found = find_running_sums(analysis, context.layouts, loop);
     bool all = stages_ > 1 && !found.empty();
-    ir::walk(loop.regions[0], [&](const Op& op) { all = all && (op.code != Opcode::mma || found.contains(&op)); });
+    ir::walk(loop.regions[0], [&](const Op& op) {
+      if (op.code != Opcode::mma) return;
+      all = all && found.contains(&op) && is_wgmma(op) && !context.layouts.inputs.contains(&op) &&
+            holds_still(op.operands[0]) && holds_still(op.operands[1]);
+    });
     if (all) running_sums_.merge(found);
     return all;
   }
@@ -206,8 +190,7 @@ class Consumer : public TileEmitter {
   Rings& rings_;
   int stages_;
   std::map<const RingState*, RingState::Stage> held_;
-  // The carried value that each product in flight adds to.
-  std::map<const Op*, Value> running_sums_;
+  RunningSums running_sums_;
   bool has_stores_in_flight_ = false;
 };
 
