@@ -57,6 +57,18 @@ inline constexpr bool is_matched = hana::unpack(Shape{}, [](auto... e) { return 
 template <class From, class To>
 inline constexpr bool broadcasts_to = std::is_same_v<Broadcast<From, To>, To>;
 
+template <int Axis, int Rank>
+constexpr void check_axis() {
+  static_assert(Axis >= 0 && Axis < Rank, "name an axis from 0 to the tile's rank - 1");
+}
+
+/// The extent of `S...` along an axis, or 1 if there is no such axis.
+template <int Axis, int... S>
+inline constexpr int extent_along = [] {
+  constexpr int extents[]{S..., 1};
+  return Axis >= 0 && Axis < static_cast<int>(sizeof...(S)) ? extents[Axis] : 1;
+}();
+
 template <int Axis, int Extent, int... S, std::size_t... I>
 constexpr auto replace_extent(ShapeOf<S...> /*shape*/, std::index_sequence<I...> /*axes*/) {
   return ShapeOf<(static_cast<int>(I) == Axis ? Extent : S)...>{};
