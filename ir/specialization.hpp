@@ -38,6 +38,8 @@ struct Specialization {
   std::int8_t grid_rank = 0;
   /// Bit i: grid axis i has an even number of programs. Worth tracking only where loads can be multicast.
   std::uint8_t even_grid_axes = 0;
+  /// False under st::unsafe::without_checks.
+  bool checked = true;
   Options options{};
 
   friend bool operator==(const Specialization&, const Specialization&) = default;

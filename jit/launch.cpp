@@ -51,6 +51,7 @@ class Launch final : public Task {
     for (const Integer extent : grid) requested_grid_->push_back(extent.value);
   }
   void set_queue(std::shared_ptr<Queue> queue) override { stream_ = std::move(queue); }
+  void drop_checks() override { checked_ = false; }
 
   void prepare(Location where) override {
     const LaunchRules rules(kernel_->function(), span_of(arguments_), where);
@@ -119,6 +120,7 @@ class Launch final : public Task {
     ir::Specialization facts{.arguments = std::vector<ir::ArgumentFacts>(values_.size()),
                              .narrow = ir::program_count(tiling_.grid) <= ir::narrow_limit,
                              .grid_rank = static_cast<std::int8_t>(tiling_.rank),
+                             .checked = checked_,
                              .options = options_};
     if (kernel_->has_mma() && queue_->backend().has_clusters()) facts.even_grid_axes = ir::even_axes(tiling_.grid);
     for (std::size_t i = 0; i < values_.size(); ++i) {
@@ -137,6 +139,7 @@ class Launch final : public Task {
   std::shared_ptr<KernelState> kernel_;
   PerArgument<LaunchArgument> arguments_;
   Options options_;
+  bool checked_ = true;
   std::optional<std::vector<std::int64_t>> requested_grid_;
   std::shared_ptr<Queue> stream_;
 

@@ -23,6 +23,8 @@ void TaskHandle::set_grid(std::span<const Integer> grid) { live().set_grid(grid)
 
 void TaskHandle::set_stream(const Stream& stream) { live().set_queue(Access::data(stream)); }
 
+void TaskHandle::drop_checks() { live().drop_checks(); }
+
 Pending TaskHandle::run(Location where) {
   live();
   const std::unique_ptr<Task> task(task_.release());

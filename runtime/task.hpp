@@ -22,6 +22,8 @@ class Task {
   virtual void set_options(const Options& options) = 0;
   virtual void set_grid(std::span<const Integer> grid) = 0;
   virtual void set_queue(std::shared_ptr<Queue> queue) = 0;
+  /// For st::unsafe::without_checks.
+  virtual void drop_checks() = 0;
 
   /// Makes every check and compiles what is needed. It queues nothing.
   virtual void prepare(Location where) = 0;

@@ -3,12 +3,14 @@
 #include "ir/passes/bind_partitions.hpp"
 #include "ir/passes/expand_math.hpp"
 #include "ir/passes/prove_bounds.hpp"
+#include "ir/passes/remove_checks.hpp"
 #include "ir/passes/simplify.hpp"
 #include "ir/verifier.hpp"
 
 namespace safetile::detail::ir {
 
 Function optimize(Function function, const Specialization& specialization) {
+  if (!specialization.checked) remove_checks(function);
   bind_partitions(function, specialization);
   simplify(function);
   verify(function, "bind_partitions");

@@ -52,6 +52,7 @@ class TaskHandle {
   void set_options(const Options& options);
   void set_grid(std::span<const Integer> grid);
   void set_stream(const Stream& stream);
+  void drop_checks();
   Pending run(Location where);
 
  private:
