@@ -23,9 +23,14 @@ class Storage {
   std::byte* data() const { return data_; }
   History& history() { return history_; }
 
+  /// How many bytes should read as zeros, and have not been written yet. Guarded by the device's mutex.
+  std::int64_t zeros_owed() const { return zeros_owed_; }
+  void owe_zeros(std::int64_t bytes) { zeros_owed_ = bytes; }
+
  private:
   Backend& backend_;
   std::byte* data_ = nullptr;
+  std::int64_t zeros_owed_ = 0;
   History history_{Footprint()};
 };
 

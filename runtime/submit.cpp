@@ -3,10 +3,25 @@
 #include <vector>
 
 namespace safetile::detail {
+namespace {
+
+/// Clears a temporary before its first use, unless that leaves no old byte to be seen.
+void hide_stale_memory(Queue& queue, const Claim& claim) {
+  Storage& storage = *claim.storage;
+  History& history = storage.history();
+  if (storage.zeros_owed() == 0 || (claim.use == Use::overwrite && claim.footprint->covers(history.whole()))) return;
+  history.for_each_conflict(history.whole(), Use::overwrite, [&](Ticket allocated) { queue.order_after(allocated); });
+  queue.fill(storage.data(), storage.zeros_owed(), 1, 0);
+  history.record(history.whole(), Use::overwrite, queue.end(), nullptr);
+  storage.owe_zeros(0);
+}
+
+}  // namespace
 
 std::shared_ptr<Outcome> order_step(Queue& queue, std::span<const Claim> claims, bool may_fail) {
   Outcome::Inputs doubts;
   for (const Claim& claim : claims) {
+    hide_stale_memory(queue, claim);
     const History& history = claim.storage->history();
     history.for_each_conflict(*claim.footprint, claim.use, [&](Ticket earlier) { queue.order_after(earlier); });
     if (claim.use != Use::overwrite) history.find_doubts(*claim.footprint, doubts);
@@ -17,8 +32,11 @@ std::shared_ptr<Outcome> order_step(Queue& queue, std::span<const Claim> claims,
 Pending record_step(Queue& queue, std::span<const Claim> claims, std::shared_ptr<Outcome> outcome) {
   const Ticket ticket = queue.end();
   if (outcome) outcome->ticket = ticket;
-  for (const Claim& claim : claims) claim.storage->history().record(*claim.footprint, claim.use, ticket, outcome);
-  return {ticket, std::move(outcome), {}};
+  for (const Claim& claim : claims) {
+    claim.storage->history().record(*claim.footprint, claim.use, ticket, outcome);
+    claim.storage->owe_zeros(0);
+  }
+  return {.ticket = ticket, .outcome = std::move(outcome)};
 }
 
 void wait_for_conflicts(const Claim& claim) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <safetile/errors.hpp>
 
+#include <algorithm>
 #include <exception>
 #include <utility>
 
@@ -25,9 +26,13 @@ void TaskHandle::set_stream(const Stream& stream) { live().set_queue(Access::dat
 
 void TaskHandle::drop_checks() { live().drop_checks(); }
 
-Pending TaskHandle::run(Location where) {
+Task* TaskHandle::release() {
   live();
-  const std::unique_ptr<Task> task(task_.release());
+  return task_.release();
+}
+
+Pending TaskHandle::run(Location where) {
+  const std::unique_ptr<Task> task(release());
   try {
     task->prepare(where);
     Pending pending = task->enqueue();
@@ -48,22 +53,32 @@ void TaskHandle::WarnAndDelete::operator()(Task* task) const {
 namespace {
 
 void check_uncollected(const Pending& pending) {
-  if (pending.ticket.queue == nullptr) throw OwnershipError("this future has been moved from, or has given its result");
+  if (pending.ticket.queue == nullptr && !pending.is_sequence) {
+    throw OwnershipError("this future has been moved from, or has given its result");
+  }
+}
+
+std::span<const Pending> steps_of(const Pending& pending) {
+  return pending.is_sequence ? std::span(pending.steps) : std::span(&pending, 1);
 }
 
 }  // namespace
 
 bool Pending::is_ready() const {
   check_uncollected(*this);
-  const std::lock_guard lock(ticket.queue->backend().mutex());
-  return ticket.queue->poll(ticket.serial);
+  return std::ranges::all_of(steps_of(*this), [](const Pending& step) {
+    const std::lock_guard lock(step.ticket.queue->backend().mutex());
+    return step.ticket.queue->poll(step.ticket.serial);
+  });
 }
 
 std::vector<TensorData> Pending::collect() {
   check_uncollected(*this);
   Pending work = std::exchange(*this, {});
-  work.ticket.queue->wait(work.ticket.serial);
-  if (work.outcome) work.outcome->collect("this operation was skipped, as it reads a tensor that failed work poisoned");
+  for (const Pending& step : steps_of(work)) step.ticket.queue->wait(step.ticket.serial);
+  for (const Pending& step : steps_of(work)) {
+    if (step.outcome) step.outcome->collect("this operation was skipped, as it reads a tensor that failed work poisoned");
+  }
   return std::move(work.given);
 }
 

@@ -56,6 +56,12 @@ TensorData make_filled(const Device& device, DType dtype, Integers shape, Bits v
   return tensor;
 }
 
+TensorData make_blank(const Device& device, DType dtype, Integers shape) {
+  TensorData tensor = allocate(backend_of(device).allocation_queue(), dtype, shape);
+  tensor.storage->owe_zeros(bytes_of(tensor));
+  return tensor;
+}
+
 TensorData upload(const Device& device, DType dtype, Integers shape, const void* elements, std::int64_t count) {
   if (const std::int64_t needed = Layout::row_major(shape).size(); needed != count) {
     throw ShapeError(

@@ -2,12 +2,15 @@
 
 #include <safetile/detail/consumable.hpp>
 #include <safetile/detail/forbid.hpp>
+#include <safetile/detail/given.hpp>
 #include <safetile/detail/task.hpp>
 #include <safetile/future.hpp>
 #include <safetile/options.hpp>
 
+#include <array>
 #include <initializer_list>
 #include <utility>
+#include <vector>
 
 namespace safetile {
 
@@ -36,6 +39,13 @@ class SAFETILE_CONSUMABLE [[nodiscard("an operation does nothing until it is run
     return Op(std::move(data_));
   }
 
+  /// This and then `next`, as one operation: if either is refused, neither is queued. Their results are joined.
+  template <class Next>
+  SAFETILE_CONSUMES Op<detail::JoinedResult<Result, Next>> then(Op<Next> next) && {
+    const std::array steps{&data_, &detail::Access::data(next)};
+    return detail::Access::make<Op<detail::JoinedResult<Result, Next>>>(detail::make_sequence(steps));
+  }
+
   /// Checks and queues the work. A refusal is thrown here; a failure while it runs, by the future.
   SAFETILE_CONSUMES Future<Result> async(detail::Location where = detail::Location::here()) && {
     return detail::Access::make<Future<Result>>(data_.run(where));
@@ -51,6 +61,7 @@ class SAFETILE_CONSUMABLE [[nodiscard("an operation does nothing until it is run
   SAFETILE_NEEDS_MOVE(Op with(const Options&) const&)
   SAFETILE_NEEDS_MOVE(Op grid(std::initializer_list<detail::Integer>) const&)
   SAFETILE_NEEDS_MOVE(Op on(const Stream&) const&)
+  SAFETILE_NEEDS_MOVE(Op then(const auto&) const&)
   SAFETILE_NEEDS_MOVE(Future<Result> async() const&)
   SAFETILE_NEEDS_MOVE(Result sync() const&)
 #undef SAFETILE_NEEDS_MOVE
@@ -61,5 +72,13 @@ class SAFETILE_CONSUMABLE [[nodiscard("an operation does nothing until it is run
 
   detail::TaskHandle data_;
 };
+
+/// The steps in order, as one operation: if any is refused, none is queued.
+inline Op<> sequence(std::vector<Op<>> steps) {
+  std::vector<detail::TaskHandle*> tasks;
+  tasks.reserve(steps.size());
+  for (Op<>& step : steps) tasks.push_back(&detail::Access::data(step));
+  return detail::Access::make<Op<>>(detail::make_sequence(tasks));
+}
 
 }  // namespace safetile

@@ -4,6 +4,7 @@
 #include <safetile/compile.hpp>
 #include <safetile/device.hpp>
 #include <safetile/errors.hpp>
+#include <safetile/fill.hpp>
 #include <safetile/future.hpp>
 #include <safetile/language.hpp>
 #include <safetile/launch.hpp>

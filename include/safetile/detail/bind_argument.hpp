@@ -1,6 +1,7 @@
 // Matches what the host passes to what a kernel declares. Each mistake stops at one static_assert.
 #pragma once
 
+#include <safetile/detail/given.hpp>
 #include <safetile/detail/task.hpp>
 #include <safetile/partition.hpp>
 
@@ -33,22 +34,6 @@ template <class T, int Rank, bool Owned>
 struct ArgumentTraits<Partition<T, Rank, Owned>> : TensorArgumentTraits<ParameterKind::mut, T, Rank, Owned> {};
 template <class T, int Rank>
 struct ArgumentTraits<AtomicView<T, Rank>> : TensorArgumentTraits<ParameterKind::atomic, T, Rank> {};
-
-/// Joins lists of given tensors into nothing, the one tensor, or a tuple.
-template <class... Lists>
-struct JoinGiven {
-  using type = void;
-};
-template <class Only>
-struct JoinGiven<std::tuple<Only>> {
-  using type = Only;
-};
-template <class First, class Second, class... Rest>
-struct JoinGiven<std::tuple<First, Second, Rest...>> {
-  using type = std::tuple<First, Second, Rest...>;
-};
-template <class... A, class... B, class... Rest>
-struct JoinGiven<std::tuple<A...>, std::tuple<B...>, Rest...> : JoinGiven<std::tuple<A..., B...>, Rest...> {};
 
 template <class... Arguments>
 using LaunchResult = typename JoinGiven<typename ArgumentTraits<std::remove_cvref_t<Arguments>>::Given...>::type;

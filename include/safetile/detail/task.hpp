@@ -35,9 +35,11 @@ struct Ticket {
 
 /// Work that has been queued. Nothing depends on its destructor.
 struct Pending {
-  Ticket ticket;
-  std::shared_ptr<Outcome> outcome;  ///< Null if the work cannot fail.
-  std::vector<TensorData> given;
+  Ticket ticket{};
+  std::shared_ptr<Outcome> outcome{};  ///< Null if the work cannot fail.
+  std::vector<TensorData> given{};
+  bool is_sequence = false;  ///< It has steps, in place of a ticket and an outcome.
+  std::vector<Pending> steps{};
 
   bool is_ready() const;
   /// Waits and throws the failure, if there was one. Only the first call is valid.
@@ -54,6 +56,8 @@ class TaskHandle {
   void set_stream(const Stream& stream);
   void drop_checks();
   Pending run(Location where);
+  /// Passes the task to a new owner.
+  Task* release();
 
  private:
   struct WarnAndDelete {
@@ -67,5 +71,8 @@ class TaskHandle {
 
 /// Moves from `arguments`. Throws CompileError if the kernel cannot be traced; all other checks wait for the run.
 TaskHandle make_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments);
+/// Consumes the steps.
+TaskHandle make_sequence(std::span<TaskHandle* const> steps);
+TaskHandle make_fill(TensorData target, Bits value);
 
 }  // namespace safetile::detail

@@ -34,6 +34,8 @@ struct Access {
 };
 
 TensorData make_filled(const Device& device, DType dtype, Integers shape, Bits value);
+/// Reads as zeros, which are not written if its first use overwrites it all.
+TensorData make_blank(const Device& device, DType dtype, Integers shape);
 TensorData upload(const Device& device, DType dtype, Integers shape, const void* elements, std::int64_t count);
 /// Waits, and writes the elements in row-major order.
 void download(const TensorData& source, void* elements);

@@ -1,0 +1,106 @@
+// st::fill: the queue's own fill for elements that lie side by side, and a kernel for any other view.
+#include <fmt/core.h>
+#include <safetile/errors.hpp>
+#include <safetile/language.hpp>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "runtime/submit.hpp"
+#include "runtime/task.hpp"
+
+namespace safetile::detail {
+namespace {
+
+template <class Word>
+const Kernel fill_words{"fill", [](Mut<Word, 1, 1, 1, 1, 1, 256> z, Scalar<Word> value) { z.store(value); }};
+
+/// The same elements, with every axis that a tensor can have, and the shortest stride last.
+Layout in_memory_order(const Layout& layout) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < layout.rank; ++axis) {
+    if (layout.extents[axis] != 1) axes.push_back(axis);
+  }
+  std::ranges::sort(axes, {}, [&](int axis) { return layout.strides[axis]; });
+  Layout sorted = Layout::row_major(std::array<std::int64_t, max_rank>{1, 1, 1, 1, 1, 1});
+  sorted.offset = layout.offset;
+  int place = max_rank;
+  for (const int axis : axes) {
+    sorted.extents[--place] = layout.extents[axis];
+    sorted.strides[place] = layout.strides[axis];
+  }
+  return sorted;
+}
+
+template <class Word>
+Task* launch_on_words(const TensorData& target, Bits value) {
+  std::array<LaunchArgument, 2> arguments{
+      {{.tensor = {target.storage, dtype_of<Word>, target.layout}}, {.scalar = value}}};
+  return make_launch(fill_words<Word>, arguments).release();
+}
+
+Task* launch_fill(const TensorData& target, Bits value) {
+  switch (size_of(target.dtype)) {
+    case 1: return launch_on_words<std::uint8_t>(target, value);
+    case 2: return launch_on_words<std::uint16_t>(target, value);
+    case 4: return launch_on_words<std::uint32_t>(target, value);
+    default: return launch_on_words<std::uint64_t>(target, value);
+  }
+}
+
+class Fill final : public Task {
+ public:
+  Fill(TensorData target, Bits value) : target_(std::move(target)), value_(value) {}
+
+  std::string name() const override { return "a fill"; }
+  void set_options(const Options& /*options*/) override {}
+  void set_grid(std::span<const Integer> /*grid*/) override {}
+  void set_queue(std::shared_ptr<Queue> queue) override { stream_ = std::move(queue); }
+  void drop_checks() override {}
+
+  void prepare(Location where) override {
+    const Backend& device = target_.live().storage->backend();
+    if (stream_ && &stream_->backend() != &device) {
+      throw DeviceError(
+          fmt::format("fill: the tensor is on {}, but the stream is on {}", device.name(), stream_->backend().name()));
+    }
+    if (target_.layout.size() == 0) return;
+    target_.layout = in_memory_order(target_.layout);
+    footprint_ = footprint_of(target_);
+    if (footprint_.overlaps_itself()) {
+      throw OwnershipError("fill: the view overlaps itself, as a broadcast one does; fill the tensor that it repeats");
+    }
+    if (target_.layout.is_row_major()) return;
+    launch_.reset(launch_fill(target_, value_));
+    launch_->set_queue(stream_);
+    launch_->prepare(where);
+  }
+
+  Pending enqueue() override {
+    if (launch_) return launch_->enqueue();
+    Queue& queue = stream_ ? *stream_ : target_.storage->backend().default_queue();
+    if (footprint_.is_empty()) return submit(queue, {}, false, [](const auto& /*outcome*/) {});
+    const std::array claims{Claim{target_.storage.get(), &footprint_, Use::overwrite}};
+    return submit(queue, claims, false, [&](const auto& /*outcome*/) {
+      queue.fill(address_of(target_), target_.layout.size(), size_of(target_.dtype), value_);
+    });
+  }
+
+  std::vector<TensorData> take_given() override { return {}; }
+
+ private:
+  TensorData target_;
+  Bits value_;
+  std::shared_ptr<Queue> stream_;
+
+  // Set by prepare.
+  Footprint footprint_;
+  std::unique_ptr<Task> launch_;
+};
+
+}  // namespace
+
+TaskHandle make_fill(TensorData target, Bits value) { return TaskHandle(new Fill(std::move(target), value)); }
+
+}  // namespace safetile::detail
