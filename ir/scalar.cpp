@@ -28,6 +28,18 @@ Bits divide(DType type, Bits a, Bits b) {
   return as_signed(b) == -1 ? -a : static_cast<Bits>(as_signed(a) / as_signed(b));
 }
 
+Bits unsigned_bits(DType type, Bits a) { return a & ~Bits{0} >> (64 - width_of(type)); }
+
+Bits rotate_left(DType type, Bits a, Bits count) {
+  const int shift = static_cast<int>(count % width_of(type));
+  return shift == 0 ? a : a << shift | unsigned_bits(type, a) >> (width_of(type) - shift);
+}
+
+Bits high_half_of_product(DType type, Bits a, Bits b) {
+  const auto extend = [&](Bits x) { return is_signed(type) ? static_cast<__uint128_t>(as_signed(x)) : x; };
+  return static_cast<Bits>(extend(a) * extend(b) >> width_of(type));
+}
+
 Bits evaluate_integer(Opcode code, DType type, Bits a, Bits b) {
   const bool less = is_signed(type) ? as_signed(a) < as_signed(b) : a < b;
   const bool negative = is_signed(type) && as_signed(a) < 0;
@@ -50,6 +62,12 @@ Bits evaluate_integer(Opcode code, DType type, Bits a, Bits b) {
     case Opcode::shr:
       if (shifts_out) return negative ? ~Bits{0} : 0;
       return negative ? ~(~a >> b) : a >> b;
+    case Opcode::popcount: return std::popcount(unsigned_bits(type, a));
+    case Opcode::countl_zero: return std::countl_zero(unsigned_bits(type, a)) - (64 - width_of(type));
+    case Opcode::countr_zero: return std::min(std::countr_zero(a), width_of(type));
+    case Opcode::rotl: return rotate_left(type, a, b);
+    case Opcode::rotr: return rotate_left(type, a, -b);
+    case Opcode::mul_high: return high_half_of_product(type, a, b);
     case Opcode::eq: return a == b;
     case Opcode::ne: return a != b;
     case Opcode::lt: return less;
@@ -65,14 +83,56 @@ Real extreme(bool largest, Real a, Real b) {
   return less == largest ? b : a;
 }
 
+// std::lgamma writes a global, on which two threads would race.
+long double log_gamma(long double a) {
+  int sign = 0;
+  return lgammal_r(a, &sign);
+}
+
 // Evaluated in the widest float, so that the reference is as good as correctly rounded.
-long double evaluate_function(Opcode code, long double a) {
+long double evaluate_function(Opcode code, long double a, long double b) {
   switch (code) {
-    case Opcode::native_exp2: return std::exp2(a);
-    case Opcode::native_log2: return std::log2(a);
     case Opcode::native_recip: return 1 / a;
-    case Opcode::native_rsqrt: return 1 / std::sqrt(a);
     case Opcode::exp: return std::exp(a);
+    case Opcode::native_exp2:
+    case Opcode::exp2: return std::exp2(a);
+    case Opcode::exp10: return std::pow(10.0L, a);
+    case Opcode::expm1: return std::expm1(a);
+    case Opcode::log: return std::log(a);
+    case Opcode::native_log2:
+    case Opcode::log2: return std::log2(a);
+    case Opcode::log10: return std::log10(a);
+    case Opcode::log1p: return std::log1p(a);
+    case Opcode::native_rsqrt:
+    case Opcode::rsqrt: return 1 / std::sqrt(a);
+    case Opcode::cbrt: return std::cbrt(a);
+    case Opcode::fast_sin:
+    case Opcode::sin: return std::sin(a);
+    case Opcode::fast_cos:
+    case Opcode::cos: return std::cos(a);
+    case Opcode::tan: return std::tan(a);
+    case Opcode::asin: return std::asin(a);
+    case Opcode::acos: return std::acos(a);
+    case Opcode::atan: return std::atan(a);
+    case Opcode::sinh: return std::sinh(a);
+    case Opcode::cosh: return std::cosh(a);
+    case Opcode::tanh: return std::tanh(a);
+    case Opcode::asinh: return std::asinh(a);
+    case Opcode::acosh: return std::acosh(a);
+    case Opcode::atanh: return std::atanh(a);
+    case Opcode::erf: return std::erf(a);
+    case Opcode::erfc: return std::erfc(a);
+    case Opcode::tgamma: return std::tgamma(a);
+    case Opcode::lgamma: return log_gamma(a);
+    case Opcode::round: return std::round(a);
+    case Opcode::pow: return std::pow(a, b);
+    case Opcode::hypot: return std::hypot(a, b);
+    case Opcode::atan2: return std::atan2(a, b);
+    case Opcode::fmin: return std::isnan(a) || std::isnan(b) ? std::fmin(a, b) : extreme(false, a, b);
+    case Opcode::fmax: return std::isnan(a) || std::isnan(b) ? std::fmax(a, b) : extreme(true, a, b);
+    case Opcode::fmod: return std::fmod(a, b);
+    case Opcode::remainder: return std::remainder(a, b);
+    case Opcode::ldexp: return std::ldexp(a, static_cast<int>(std::fmin(std::fmax(b, -4096.0L), 4096.0L)));
     default: internal_error(fmt::format("{} of a float", info(code).name));
   }
 }
@@ -88,6 +148,8 @@ Bits evaluate_real(Opcode code, Real a, Real b, Real c) {
     case Opcode::div: return bits_of(a / b);
     case Opcode::min: return bits_of(extreme(false, a, b));
     case Opcode::max: return bits_of(extreme(true, a, b));
+    case Opcode::fdim: return bits_of(std::fdim(a, b));
+    case Opcode::copysign: return bits_of(std::copysign(a, b));
     case Opcode::fma: return bits_of(std::fma(a, b, c));
     case Opcode::sqrt: return bits_of(std::sqrt(a));
     case Opcode::floor: return bits_of(std::floor(a));
@@ -98,7 +160,7 @@ Bits evaluate_real(Opcode code, Real a, Real b, Real c) {
     case Opcode::ne: return a != b;
     case Opcode::lt: return a < b;
     case Opcode::le: return a <= b;
-    default: return bits_of(static_cast<Real>(evaluate_function(code, a)));
+    default: return bits_of(static_cast<Real>(evaluate_function(code, a, b)));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <safetile/control.hpp>
 #include <safetile/errors.hpp>
+#include <safetile/fast_math.hpp>
 #include <safetile/indexed_access.hpp>
 #include <safetile/kernel.hpp>
 #include <safetile/math.hpp>

@@ -4,6 +4,8 @@
 #include <safetile/detail/elementwise.hpp>
 
 #include <concepts>
+#include <cstdint>
+#include <limits>
 
 namespace safetile {
 
@@ -75,7 +77,54 @@ SAFETILE_UNARY(floor, floats)
 SAFETILE_UNARY(ceil, floats)
 SAFETILE_UNARY(trunc, floats)
 SAFETILE_UNARY(rint, floats)
+
+// As in <cmath>. docs/math.md gives the error bounds.
 SAFETILE_UNARY(exp, floats)
+SAFETILE_UNARY(exp2, floats)
+SAFETILE_UNARY(exp10, floats)
+SAFETILE_UNARY(expm1, floats)
+SAFETILE_UNARY(log, floats)
+SAFETILE_UNARY(log2, floats)
+SAFETILE_UNARY(log10, floats)
+SAFETILE_UNARY(log1p, floats)
+SAFETILE_UNARY(rsqrt, floats)
+SAFETILE_UNARY(cbrt, floats)
+SAFETILE_UNARY(sin, floats)
+SAFETILE_UNARY(cos, floats)
+SAFETILE_UNARY(tan, floats)
+SAFETILE_UNARY(asin, floats)
+SAFETILE_UNARY(acos, floats)
+SAFETILE_UNARY(atan, floats)
+SAFETILE_UNARY(sinh, floats)
+SAFETILE_UNARY(cosh, floats)
+SAFETILE_UNARY(tanh, floats)
+SAFETILE_UNARY(asinh, floats)
+SAFETILE_UNARY(acosh, floats)
+SAFETILE_UNARY(atanh, floats)
+SAFETILE_UNARY(erf, floats)
+SAFETILE_UNARY(erfc, floats)
+SAFETILE_UNARY(tgamma, floats)
+SAFETILE_UNARY(lgamma, floats)
+SAFETILE_UNARY(round, floats)
+SAFETILE_BINARY(pow, floats)
+SAFETILE_BINARY(hypot, floats)
+SAFETILE_BINARY(atan2, floats)
+SAFETILE_BINARY(copysign, floats)
+SAFETILE_BINARY(fmin, floats)
+SAFETILE_BINARY(fmax, floats)
+SAFETILE_BINARY(fdim, floats)
+SAFETILE_BINARY(fmod, floats)
+SAFETILE_BINARY(remainder, floats)
+
+// As in <bit>, but for signed integers too, and with results in the type of the operands.
+SAFETILE_UNARY(popcount, integers)
+SAFETILE_UNARY(countl_zero, integers)
+SAFETILE_UNARY(countr_zero, integers)
+SAFETILE_BINARY(rotl, integers)
+SAFETILE_BINARY(rotr, integers)
+// The upper half of the product at twice the width.
+SAFETILE_BINARY(mul_high, integers)
+
 // These two propagate NaN.
 SAFETILE_BINARY(min, numbers)
 SAFETILE_BINARY(max, numbers)
@@ -88,6 +137,62 @@ template <class A, class B, class C>
   requires detail::Operands<A, B, C>
 auto fma(const A& a, const B& b, const C& c, detail::Location location = detail::Location::here()) {
   return detail::elementwise<detail::Accepts::floats>(detail::Opcode::fma, location, a, b, c);
+}
+
+/// min(max(x, low), high), so NaN propagates.
+template <class X, class Low, class High>
+  requires detail::Operands<X, Low> && detail::TileOrNumber<High>
+auto clamp(const X& x, const Low& low, const High& high, detail::Location location = detail::Location::here()) {
+  return min(max(x, low, location), high, location);
+}
+
+template <class T, int... S>
+Tile<T, S...> fabs(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
+  return detail::elementwise<detail::Accepts::floats>(detail::Opcode::abs, location, x);
+}
+
+template <class T, int... S>
+Tile<T, S...> nearbyint(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
+  return rint(x, location);
+}
+
+/// x times 2 to the power of an integer, or of a tile of integers.
+template <class T, int... S, detail::TileOrNumber N>
+auto ldexp(const Tile<T, S...>& x, const N& exponent, detail::Location location = detail::Location::here()) {
+  using Real = detail::Computed<T>;
+  detail::check_element<detail::Accepts::integers, detail::ElementOf<N>>();
+  const detail::TileOf<detail::ElementOf<N>, detail::ShapeOfOperand<N>> n(exponent, location);
+  return cast<T>(detail::elementwise<detail::Accepts::floats>(detail::Opcode::ldexp, location, cast<Real>(x, location),
+                                                              cast<Real>(n, location)),
+                 location);
+}
+
+template <class T, int... S>
+Tile<bool, S...> isnan(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
+  return detail::elementwise<detail::Accepts::floats, bool>(detail::Opcode::ne, location, x, x);
+}
+
+template <class T, int... S>
+Tile<bool, S...> isinf(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
+  return detail::elementwise<detail::Accepts::floats, bool>(detail::Opcode::eq, location,
+                                                            abs(cast<detail::Computed<T>>(x, location), location),
+                                                            std::numeric_limits<double>::infinity());
+}
+
+template <class T, int... S>
+Tile<bool, S...> isfinite(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
+  return detail::elementwise<detail::Accepts::floats, bool>(detail::Opcode::lt, location,
+                                                            abs(cast<detail::Computed<T>>(x, location), location),
+                                                            std::numeric_limits<double>::infinity());
+}
+
+template <class T, int... S>
+Tile<bool, S...> signbit(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
+  detail::check_element<detail::Accepts::floats, T>();
+  using Short = std::conditional_t<sizeof(T) == 1, std::int8_t, std::int16_t>;
+  using Long = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+  return detail::elementwise<detail::Accepts::integers, bool>(
+      detail::Opcode::lt, location, bitcast<std::conditional_t<(sizeof(T) < 4), Short, Long>>(x, location), 0);
 }
 
 }  // namespace safetile

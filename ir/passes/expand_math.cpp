@@ -1,49 +1,67 @@
 #include "ir/passes/expand_math.hpp"
 
-#include <numbers>
-
 #include "ir/diagnostics.hpp"
+#include "ir/math/functions.hpp"
 #include "ir/rewrite.hpp"
 
 namespace safetile::detail::ir {
 namespace {
 
-// 2^n x native_exp2(x log2(e) - n). With n clamped, the native part overflows and underflows by itself.
-Value exp_single(Builder& b, Value x) {
-  constexpr double log2e_high = static_cast<float>(std::numbers::log2e);
-  constexpr double rounder = 0x1.8p23 + 127;  // Adding it leaves the biased exponent of 2^n in the low bits.
-  const Value scaled = b.mul(x, b.number(x, log2e_high));
-  const Value lower = b.max(scaled, b.number(x, -126));
-  const Value bounded = b.min(lower, b.number(x, 126));
-  const Value biased = b.add(bounded, b.number(x, rounder));
-  const Value minus_n = b.sub(b.number(x, rounder), biased);
-  const Value coarse = b.apply(Opcode::fma, {x, b.number(x, log2e_high), minus_n});
-  const Value fraction = b.apply(Opcode::fma, {x, b.number(x, std::numbers::log2e - log2e_high), coarse});
-  const Value power =
-      b.bitcast(b.apply(Opcode::shl, {b.bitcast(biased, DType::u32), b.constant(DType::u32, 23)}), DType::f32);
-  return b.mul(b.apply(Opcode::native_exp2, {fraction}), power);
-}
-
-// 2^n x the Taylor series of e^r, for r = x - n ln(2). 2^n is applied in halves, which reach the subnormals.
-Value exp_double(Builder& b, Value x) {
-  constexpr double ln2_low = 0x1.abc9e3b39803fp-56;
-  const Value lower = b.max(x, b.number(x, -750));
-  const Value bounded = b.min(lower, b.number(x, 710));
-  const Value n = b.apply(Opcode::rint, {b.mul(bounded, b.number(x, std::numbers::log2e))});
-  const Value coarse = b.apply(Opcode::fma, {n, b.number(x, -std::numbers::ln2), bounded});
-  const Value r = b.apply(Opcode::fma, {n, b.number(x, -ln2_low), coarse});
-  double factorial = 6227020800;  // 13!
-  Value series = b.number(x, 1 / factorial);
-  for (int degree = 13; degree > 0; --degree) {
-    factorial /= degree;
-    series = b.apply(Opcode::fma, {series, r, b.number(x, 1 / factorial)});
+math::Expr expand(Opcode code, math::Expr first, math::Expr second) {
+  switch (code) {
+#define SAFETILE_UNARY(name) \
+  case Opcode::name: return math::name(first)
+#define SAFETILE_BINARY(name) \
+  case Opcode::name: return math::name(first, second)
+    SAFETILE_UNARY(exp);
+    SAFETILE_UNARY(exp2);
+    SAFETILE_UNARY(exp10);
+    SAFETILE_UNARY(expm1);
+    SAFETILE_UNARY(log);
+    SAFETILE_UNARY(log2);
+    SAFETILE_UNARY(log10);
+    SAFETILE_UNARY(log1p);
+    SAFETILE_UNARY(rsqrt);
+    SAFETILE_UNARY(cbrt);
+    SAFETILE_UNARY(sin);
+    SAFETILE_UNARY(cos);
+    SAFETILE_UNARY(tan);
+    SAFETILE_UNARY(asin);
+    SAFETILE_UNARY(acos);
+    SAFETILE_UNARY(atan);
+    SAFETILE_UNARY(sinh);
+    SAFETILE_UNARY(cosh);
+    SAFETILE_UNARY(tanh);
+    SAFETILE_UNARY(asinh);
+    SAFETILE_UNARY(acosh);
+    SAFETILE_UNARY(atanh);
+    SAFETILE_UNARY(erf);
+    SAFETILE_UNARY(erfc);
+    SAFETILE_UNARY(tgamma);
+    SAFETILE_UNARY(lgamma);
+    SAFETILE_UNARY(round);
+    SAFETILE_BINARY(pow);
+    SAFETILE_BINARY(hypot);
+    SAFETILE_BINARY(atan2);
+    SAFETILE_BINARY(copysign);
+    SAFETILE_BINARY(fmin);
+    SAFETILE_BINARY(fmax);
+    SAFETILE_BINARY(fdim);
+    SAFETILE_BINARY(fmod);
+    SAFETILE_BINARY(remainder);
+    SAFETILE_BINARY(ldexp);
+    SAFETILE_UNARY(fast_sin);
+    SAFETILE_UNARY(fast_cos);
+    SAFETILE_UNARY(popcount);
+    SAFETILE_UNARY(countl_zero);
+    SAFETILE_UNARY(countr_zero);
+    SAFETILE_BINARY(rotl);
+    SAFETILE_BINARY(rotr);
+    SAFETILE_BINARY(mul_high);
+#undef SAFETILE_BINARY
+#undef SAFETILE_UNARY
+    default: internal_error("a maths function has no expansion");
   }
-  const Value exponent = b.cast(n, DType::i64);
-  const Value half = b.apply(Opcode::shr, {exponent, b.index(1)});
-  for (const Value part : {half, b.sub(exponent, half)}) {
-    series = b.mul(series, b.bitcast(b.apply(Opcode::shl, {b.add(part, b.index(1023)), b.index(52)}), DType::f64));
-  }
-  return series;
 }
 
 }  // namespace
@@ -52,9 +70,7 @@ void expand_math(Function& function) {
   Builder builder(function);
   rewrite(builder, [&](Op& op) -> std::optional<Values> {
     if (info(op.code).form != Form::function) return std::nullopt;
-    expect(op.code == Opcode::exp, "a maths function has no expansion");
-    const Value x = op.operands[0];
-    return Values{builder.dtype(x) == DType::f32 ? exp_single(builder, x) : exp_double(builder, x)};
+    return Values{expand(op.code, {&builder, op.operands.front()}, {&builder, op.operands.back()}).value};
   });
 }
 
