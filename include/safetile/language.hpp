@@ -11,5 +11,7 @@
 #include <safetile/parameters.hpp>
 #include <safetile/rearrange.hpp>
 #include <safetile/reduce.hpp>
+#include <safetile/scan.hpp>
+#include <safetile/sort.hpp>
 #include <safetile/tile.hpp>
 #include <safetile/tile_access.hpp>

@@ -56,6 +56,13 @@ Tile<T, Columns, Rows> transpose(const Tile<T, Rows, Columns>& x,
   return permute<1, 0>(x, location);
 }
 
+/// The elements along `Axis` in the opposite order.
+template <int Axis, class T, int... S>
+Tile<T, S...> flip(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
+  detail::check_axis<Axis, sizeof...(S)>();
+  return {detail::FromTrace{}, detail::trace::flip(x.traced(), Axis, location)};
+}
+
 /// Joins tiles along `Axis`. They agree in element type and in every other extent.
 template <int Axis, class T, int... S, class U, int... R>
 auto concatenate(const Tile<T, S...>& a, const Tile<U, R...>& b, detail::Location location = detail::Location::here()) {

@@ -1,20 +1,22 @@
 // Reductions along one axis, which stays with extent 1, and the matrix product.
 #pragma once
 
-#include <safetile/detail/elementwise.hpp>
+#include <safetile/detail/fold.hpp>
 
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 namespace safetile {
 namespace detail {
 
-template <int Axis, class Result, class T, int... S>
-auto reduce_with(Opcode combiner, const Tile<T, S...>& x, Location location) {
-  static_assert(Axis >= 0 && Axis < static_cast<int>(sizeof...(S)),
-                "reduce along an axis from 0 to the tile's rank - 1");
-  return TileOf<Result, WithExtent<Axis, 1, S...>>(
-      FromTrace{}, trace::cast(trace::reduce(combiner, x.traced(), Axis, location), dtype_of<Result>, location));
+template <int Axis, class T, int... S>
+auto find_extreme(Opcode extreme, const Tile<T, S...>& x, Location location) {
+  check_fold_axis<Axis, S...>();
+  check_element<Accepts::numbers, T>();
+  return TileOf<std::int64_t, WithExtent<Axis, 1, S...>>(FromTrace{},
+                                                         trace::find_extreme(extreme, x.traced(), Axis, location));
 }
 
 template <class T>
@@ -22,25 +24,59 @@ using Accumulator = std::conditional_t<accumulator_type(dtype_of<T>) == DType::i
 
 }  // namespace detail
 
-/// The sum along `Axis`; that of a narrow float is a float.
-template <int Axis, class T, int... S>
-auto reduce_sum(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
-  detail::check_element<detail::Accepts::numbers, T>();
-  return detail::reduce_with<Axis, detail::Computed<T>>(detail::Opcode::add, x, location);
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define SAFETILE_REDUCTION(name, combiner, accepts, Result)                                        \
+  template <int Axis, class T, int... S>                                                           \
+  auto name(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {        \
+    detail::check_fold_axis<Axis, S...>();                                                         \
+    using Answer = detail::TileOf<Result, detail::WithExtent<Axis, 1, S...>>;                      \
+    return detail::fold_by<Answer, detail::Accepts::accepts>(detail::Opcode::combiner, {detail::Opcode::reduce, Axis}, x, location); \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// The sum or product of a narrow float is a float.
+SAFETILE_REDUCTION(reduce_sum, add, numbers, detail::Computed<T>)
+SAFETILE_REDUCTION(reduce_product, mul, numbers, detail::Computed<T>)
+// These two give NaN if there is one.
+SAFETILE_REDUCTION(reduce_max, max, numbers, T)
+SAFETILE_REDUCTION(reduce_min, min, numbers, T)
+SAFETILE_REDUCTION(reduce_and, bit_and, bits, T)
+SAFETILE_REDUCTION(reduce_or, bit_or, bits, T)
+SAFETILE_REDUCTION(reduce_xor, bit_xor, bits, T)
+SAFETILE_REDUCTION(reduce_all, bit_and, truths, bool)
+SAFETILE_REDUCTION(reduce_any, bit_or, truths, bool)
+
+#undef SAFETILE_REDUCTION
+
+/// Reduces by `combine(left, right)`, a lambda on scalars that is associative and commutative, and for which
+/// `identity` changes nothing. Narrow floats are combined, and returned, as float.
+template <int Axis, class T, int... S, class Identity, class Combine>
+auto reduce(const Tile<T, S...>& x, Identity identity, Combine combine,
+            detail::Location location = detail::Location::here()) {
+  detail::check_fold_axis<Axis, S...>();
+  return detail::fold_tile<detail::WithExtent<Axis, 1, S...>>({detail::Opcode::reduce, Axis}, x, identity, combine,
+                                                              location);
 }
 
-/// The largest element along `Axis`, or NaN if there is one.
-template <int Axis, class T, int... S>
-auto reduce_max(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
-  detail::check_element<detail::Accepts::numbers, T>();
-  return detail::reduce_with<Axis, T>(detail::Opcode::max, x, location);
+/// The same over a tuple of tiles of one shape: `combine(left..., right...)` returns a tuple, and so does this.
+template <int Axis, class T, int... S, class... Rest, class Identities, class Combine>
+auto reduce(const std::tuple<Tile<T, S...>, Rest...>& tiles, Identities identities, Combine combine,
+            detail::Location location = detail::Location::here()) {
+  detail::check_fold_axis<Axis, S...>();
+  return detail::fold_tiles<detail::WithExtent<Axis, 1, S...>, Tile<T, S...>>(
+      {detail::Opcode::reduce, Axis}, tiles, identities, combine, std::index_sequence_for<T, Rest...>{}, location);
 }
 
-/// The smallest element along `Axis`, or NaN if there is one.
+/// The index along `Axis` of the first NaN, or else of the first largest element.
 template <int Axis, class T, int... S>
-auto reduce_min(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
-  detail::check_element<detail::Accepts::numbers, T>();
-  return detail::reduce_with<Axis, T>(detail::Opcode::min, x, location);
+auto argmax(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
+  return detail::find_extreme<Axis>(detail::Opcode::max, x, location);
+}
+
+/// The index along `Axis` of the first NaN, or else of the first smallest element.
+template <int Axis, class T, int... S>
+auto argmin(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {
+  return detail::find_extreme<Axis>(detail::Opcode::min, x, location);
 }
 
 /// sum + a x b, for `a` of [M, K] and `b` of [K, N]. Narrow floats sum in float, and 8-bit integers in int32.

@@ -46,4 +46,10 @@ Value pick_along(Builder& builder, Value tile, int axis, Value sources) {
   return builder.extract(tile, nearest_position(builder, shape, coordinates));
 }
 
+Value flipped(Builder& builder, Value tile, int axis) {
+  const Shape shape = builder.shape(tile);
+  const Value last = builder.index(shape[axis] - 1);
+  return pick_along(builder, tile, axis, builder.sub(last, coordinate_along(builder, shape, axis)));
+}
+
 }  // namespace safetile::detail::trace

@@ -16,5 +16,6 @@ ir::Value nearest_position(ir::Builder& builder, const ir::Shape& shape, const i
 
 /// A tile like `tile` but for its extent along `axis`, whose elements come from `sources` along that axis.
 ir::Value pick_along(ir::Builder& builder, ir::Value tile, int axis, ir::Value sources);
+ir::Value flipped(ir::Builder& builder, ir::Value tile, int axis);
 
 }  // namespace safetile::detail::trace

@@ -61,6 +61,11 @@ DType summing_type(DType type) { return is_integer(type) && size_of(type) < 4 ? 
 
 }  // namespace
 
+Var flip(const Var& tile, int axis, Location location) {
+  Tracer& tracer = Tracer::current(location);
+  return tracer.declare(flipped(tracer.builder(), tracer.read(tile), axis));
+}
+
 Var concatenate(const Var& a, const Var& b, int axis, Location location) {
   Tracer& tracer = Tracer::current(location);
   Builder& builder = tracer.builder();

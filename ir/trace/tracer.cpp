@@ -214,6 +214,37 @@ void Tracer::branch(Value condition, Callback then, Callback otherwise) {
   for (const auto& entry : changed) assign(entry.first, *result++);
 }
 
+ir::Block Tracer::combiner(const std::vector<DType>& types, Combiner combine) {
+  const Location location = builder_.location();
+  open_region({});
+  Values yields;
+  try {
+    Vars pair;
+    for (std::size_t i = 0; i < 2 * types.size(); ++i) {
+      pair.push_back(declare(builder_.add_argument({types[i % types.size()]})));
+    }
+    for (const Var& result : combine(pair)) yields.push_back(read(result));
+  } catch (...) {
+    abandon_region(location, true);
+    throw;
+  }
+  builder_.set_location(location);
+  for (const Touch& touched : close_region().touches) {
+    if (touched.after == touched.before) continue;
+    refuse(fmt::format("this combiner assigns to a variable made outside it, near {}; return the value instead",
+                       ir::to_string(slots_[touched.slot].declared)));
+  }
+  ir::Block block = builder_.close(std::move(yields));
+  for (const ir::Op& op : block.ops) {
+    const bool is_pure = ir::is_elementwise(op.code) || ir::info(op.code).form == ir::Form::leaf;
+    if (is_pure && function_.type(op.result()).is_scalar()) continue;
+    ir::refuse(function_, op.location,
+               "a combiner may only compute on scalars, element by element; choose with st::where, and do loads, "
+               "checks, loops and work on tiles before the reduction or scan");
+  }
+  return block;
+}
+
 void Tracer::begin_loop(Value trips) {
   open_region({.location = builder_.location(), .is_loop = true, .trips = trips});
 }

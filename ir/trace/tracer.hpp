@@ -5,6 +5,7 @@
 #pragma once
 
 #include <safetile/detail/trace.hpp>
+#include <safetile/detail/trace_fold.hpp>
 
 #include <optional>
 #include <span>
@@ -41,6 +42,9 @@ class Tracer {
   ir::Value read_as(const Operand& operand, DType dtype);
 
   void branch(ir::Value condition, Callback then, Callback otherwise);
+
+  /// Traces the combiner of a fold over scalars of `types`, and refuses one that is not a pure function of scalars.
+  ir::Block combiner(const std::vector<DType>& types, Combiner combine);
 
   /// Opens the first trace of a loop: counted if it has `trips`, else a do_while.
   void begin_loop(ir::Value trips = ir::no_value);

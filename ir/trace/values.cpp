@@ -54,14 +54,6 @@ Var permute(const Var& value, Extents axes, Location location) {
   return tracer.declare(tracer.builder().permute(tracer.read(value), axes));
 }
 
-Var reduce(Opcode combiner, const Var& value, int axis, Location location) {
-  Tracer& tracer = Tracer::current(location);
-  ir::Builder& builder = tracer.builder();
-  const Value tile = tracer.read(value);
-  return tracer.declare(
-      builder.fold(Opcode::reduce, combiner, builder.cast(tile, compute_type(builder.dtype(tile))), axis));
-}
-
 Var mma(const Var& a, const Var& b, const Var& sum, Location location) {
   Tracer& tracer = Tracer::current(location);
   ir::Op op{.code = Opcode::mma, .operands = {tracer.read(a), tracer.read(b), tracer.read(sum)}};

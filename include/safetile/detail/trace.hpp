@@ -72,8 +72,6 @@ Var ceil_div(DType dtype, Operand a, Operand b, Location location);
 Var iota(int extent, Location location);
 Var reshape(const Var& value, Extents shape, Location location);
 Var permute(const Var& value, Extents axes, Location location);
-/// Reduces along `axis` by an element-wise operation, in the type that the tile computes in.
-Var reduce(Opcode combiner, const Var& value, int axis, Location location);
 Var mma(const Var& a, const Var& b, const Var& sum, Location location);
 
 Var program_id(int axis, Location location);

@@ -8,6 +8,7 @@
 
 namespace safetile::detail::trace {
 
+Var flip(const Var& tile, int axis, Location location);
 Var concatenate(const Var& a, const Var& b, int axis, Location location);
 Var slice(const Var& tile, const Vars& offsets, Extents shape, const AccessOptions& options, Location location);
 Var with_slice(const Var& tile, const Vars& offsets, const Var& part, Location location);
