@@ -34,3 +34,10 @@ if(SAFETILE_HAS_CUDA AND TARGET CUDA::cublas)
   set_property(SOURCE cuda/peer_kernel.cpp PROPERTY COMPILE_DEFINITIONS
                SAFETILE_PEER_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/cuda/peers.cu")
 endif()
+
+# What peers/compare.py loads. The work is all in the kernels, which are compiled at run time.
+if(EXISTS ${PROJECT_SOURCE_DIR}/include/safetile/kernels.hpp)
+  add_library(safetile_peers MODULE peers/library.cpp)
+  target_link_libraries(safetile_peers PRIVATE safetile safetile_internal)
+  target_compile_options(safetile_peers PRIVATE -O0)
+endif()

@@ -53,6 +53,8 @@ class Queue {
   bool has_finished(Serial serial) const { return serial <= finished_.load(std::memory_order_acquire); }
   /// Makes later steps wait for a point in any queue of this device. Does nothing if they would anyway.
   void order_after(Ticket ticket);
+  /// The vendor's stream, for a benchmark that runs its peers there too. Null on a host device.
+  virtual void* native_handle() const { return nullptr; }
 
   /// Asks the device, without waiting.
   virtual bool poll(Serial serial) = 0;

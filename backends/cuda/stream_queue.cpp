@@ -25,6 +25,8 @@ class StreamQueue final : public Queue {
     check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
   }
 
+  void* native_handle() const override { return stream_; }
+
   bool poll(Serial serial) override {
     if (has_finished(serial)) return true;
     const ContextScope scope(chip_.context);
