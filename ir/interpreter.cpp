@@ -4,6 +4,7 @@
 #include <safetile/errors.hpp>
 
 #include <algorithm>
+#include <set>
 
 #include "ir/access.hpp"
 #include "ir/diagnostics.hpp"
@@ -42,6 +43,24 @@ class Interpreter {
       run(function_.body);
     }
     return fault_;
+  }
+
+  /// Null unless the value is made of constants and iotas alone.
+  const Elements* constant(Value value, const std::vector<const Op*>& definitions) {
+    const Op* op = definitions[value];
+    if (!visited_.insert(value).second || op == nullptr) return values_[value].empty() ? nullptr : &values_[value];
+    const bool computes = is_elementwise(op->code) || info(op->code).form == Form::rearrange;
+    if (op->code == Opcode::constant || op->code == Opcode::iota) {
+      run_leaf(*op);
+    } else if (!computes ||
+               !std::ranges::all_of(op->operands, [&](Value operand) { return constant(operand, definitions); })) {
+      return nullptr;
+    } else if (is_elementwise(op->code)) {
+      run_elementwise(*op);
+    } else {
+      run_rearrange(*op);
+    }
+    return &values_[value];
   }
 
  private:
@@ -288,12 +307,24 @@ class Interpreter {
   const Function& function_;
   const Invocation& invocation_;
   std::vector<Elements> values_;
+  std::set<Value> visited_;
   Extents program_{};
   std::int64_t steps_ = 0;
   Fault fault_;
 };
 
 }  // namespace
+
+std::map<Value, Elements> evaluate_constants(const Function& function, const Values& wanted) {
+  const Invocation no_launch;
+  Interpreter interpreter(function, no_launch);
+  const std::vector<const Op*> definitions = find_definitions(function);
+  std::map<Value, Elements> found;
+  for (const Value value : wanted) {
+    if (const Elements* elements = interpreter.constant(value, definitions)) found[value] = *elements;
+  }
+  return found;
+}
 
 Fault interpret(const Function& function, const Invocation& invocation) {
   return Interpreter(function, invocation).run_grid();

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <vector>
 
 #include "ir/arguments.hpp"
 #include "ir/ir.hpp"
@@ -13,5 +15,8 @@ inline constexpr std::int64_t interpreter_step_limit = std::int64_t{1} << 22;
 
 /// Runs a function whose partitions are bound, on host memory. Throws KernelError at the step limit.
 Fault interpret(const Function& function, const Invocation& invocation);
+
+/// The elements of those of `wanted` that are made of constants and iotas alone.
+std::map<Value, std::vector<Bits>> evaluate_constants(const Function& function, const Values& wanted);
 
 }  // namespace safetile::detail::ir

@@ -138,7 +138,7 @@ std::string native_atomic(Combine how, DType dtype) {
 }
 
 std::string updated_value(const gpu::Program& program, const Instruction& instruction, DType dtype) {
-  const std::string value = name_of(program, instruction.inputs[1]);
+  std::string value = name_of(program, instruction.inputs[1]);
   const auto bits = [&](const std::string& text) { return bitcast(text, dtype, bits_type(dtype)); };
   if (instruction.combine == Combine::exchange) return value;
   if (instruction.combine == Combine::compare_exchange) {

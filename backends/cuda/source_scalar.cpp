@@ -166,7 +166,7 @@ std::string integer_expression(Opcode code, DType dtype, const std::vector<std::
   const DType wrapping = size_of(dtype) == 8 ? DType::u64 : DType::u32;
   const std::string& a = in.front();
   const std::string& b = in.back();
-  const std::string negated = as(dtype, "0 - " + as(wrapping, a));
+  std::string negated = as(dtype, "0 - " + as(wrapping, a));
   const std::string shifts_out = fmt::format("{} >= {}", as(wrapping, b), 8 * size_of(dtype));
   switch (code) {
     case Opcode::neg: return negated;

@@ -31,6 +31,8 @@ struct Register {
   Bits bits = 0;  ///< Of a constant.
 };
 
+inline constexpr int word_bytes = 4;
+
 /// Inputs are listed in brackets. A *word* is a u32. Global addresses are u64, and shared ones u32; an access adds
 /// `offset` bytes to its address, is aligned to its whole size, and moves its registers' bytes in order.
 enum class Code : std::uint8_t {
@@ -137,7 +139,7 @@ struct Instruction {
   std::int64_t offset = 0;
   bool read_only = false;
   bool transposed = false;
-  bool atomic = false;  ///< A global load or store of one element that may race with atomics.
+  bool atomic = false;  ///< A load or store whose elements may race with other atomic accesses.
   MatrixInstruction matrix{};
   std::vector<Instruction> body{};
   std::vector<Instruction> otherwise{};

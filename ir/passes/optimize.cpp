@@ -4,6 +4,7 @@
 #include "ir/passes/expand_math.hpp"
 #include "ir/passes/prove_bounds.hpp"
 #include "ir/passes/remove_checks.hpp"
+#include "ir/passes/rewrite_counters.hpp"
 #include "ir/passes/simplify.hpp"
 #include "ir/verifier.hpp"
 
@@ -12,6 +13,8 @@ namespace safetile::detail::ir {
 Function optimize(Function function, const Specialization& specialization) {
   if (!specialization.checked) remove_checks(function);
   bind_partitions(function, specialization);
+  simplify(function);
+  rewrite_counters(function);
   simplify(function);
   verify(function, "bind_partitions");
   // The second round sees through the minimums and clamps that the first removed.

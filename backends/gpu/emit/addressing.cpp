@@ -1,5 +1,7 @@
 #include "backends/gpu/emit/addressing.hpp"
 
+#include <algorithm>
+
 namespace safetile::detail::gpu {
 
 using Kind = KernelParameter::Kind;
@@ -21,6 +23,33 @@ Reg pointer_to(Context& context, const Op& access, Reg element) {
   const Reg bytes =
       builder.with(Opcode::mul, builder.cast(element, DType::i64), size_of(parameter_of(context, access).dtype));
   return builder.add(builder.parameter({Kind::address, access.attributes.parameter}), builder.cast(bytes, DType::u64));
+}
+
+Runs::Runs(const Context& context, const Op& access, const Layout& layout) {
+  if (const int axis = context.analysis.unit_axis(access); axis >= 0) {
+    axis_ = axis;
+    width = std::min(context.analysis.vector_width(access), layout.run(axis));
+    if (width * size_of(parameter_of(context, access).dtype) < word_bytes) width = 1;
+  }
+  for (const Point& point : layout.registers()) {
+    if (point[axis_] % width == 0) starts.push_back(point);
+  }
+}
+
+Point Runs::element(Point start, int i) const {
+  start[axis_] += i;
+  return start;
+}
+
+Regs Runs::of(const RegisterTile& tile, const Point& start) const {
+  Regs regs;
+  for (int i = 0; i < width; ++i) regs.push_back(tile.at(element(start, i)));
+  return regs;
+}
+
+bool Runs::are_uniform(const RegisterTile& tile) const {
+  return std::ranges::all_of(
+      starts, [&](const Point& start) { return std::ranges::count(of(tile, start), tile.at(start)) == width; });
 }
 
 BlockAddressing::BlockAddressing(Context& context, const Op& access, const Layout& layout)

@@ -12,6 +12,23 @@ const Parameter& parameter_of(const Context& context, const Op& access);
 Reg distance(Context& context, const Op& access, int axis, Reg coordinate);
 Reg pointer_to(Context& context, const Op& access, Reg element);
 
+/// The runs of registers that each move in one access.
+class Runs {
+ public:
+  Runs(const Context& context, const Op& access, const Layout& layout);
+
+  Point element(Point start, int i) const;
+  Regs of(const RegisterTile& tile, const Point& start) const;
+  /// Whether the registers of each run are one and the same.
+  bool are_uniform(const RegisterTile& tile) const;
+
+  int width = 1;
+  std::vector<Point> starts;
+
+ private:
+  int axis_ = 0;
+};
+
 /// Where the elements of a load or store lie for this thread, and which of them exist.
 class BlockAddressing {
  public:

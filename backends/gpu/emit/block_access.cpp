@@ -8,8 +8,6 @@
 namespace safetile::detail::gpu {
 namespace {
 
-constexpr int word_bytes = 4;
-
 // Two block accesses give each element to the same thread if their layouts agree, and their origins either are the
 // same unchanging values or are multiples of the layout's period.
 int access_pattern(Context& context, const Op& access, const Layout& layout) {
@@ -33,46 +31,6 @@ void mark_block_access(Context& context, const Op& access, const Layout& layout)
   context.builder.emit(
       hazard(access.attributes.parameter, access.code == Opcode::store, access_pattern(context, access, layout)));
 }
-
-int access_width(const Context& context, const Op& access, const Layout& layout) {
-  const int axis = context.analysis.unit_axis(access);
-  const int width = axis < 0 ? 1 : std::min(context.analysis.vector_width(access), layout.run(axis));
-  return width * size_of(parameter_of(context, access).dtype) < word_bytes ? 1 : width;
-}
-
-// The runs of registers that each move in one access.
-class Runs {
- public:
-  Runs(Context& context, const Op& access, const Layout& layout)
-      : width(access_width(context, access, layout)), axis_(std::max(context.analysis.unit_axis(access), 0)) {
-    for (const Point& point : layout.registers()) {
-      if (point[axis_] % width == 0) starts.push_back(point);
-    }
-  }
-
-  Point element(Point start, int i) const {
-    start[axis_] += i;
-    return start;
-  }
-
-  Regs of(const RegisterTile& tile, const Point& start) const {
-    Regs regs;
-    for (int i = 0; i < width; ++i) regs.push_back(tile.at(element(start, i)));
-    return regs;
-  }
-
-  /// Whether the registers of each run are one and the same.
-  bool are_uniform(const RegisterTile& tile) const {
-    return std::ranges::all_of(
-        starts, [&](const Point& start) { return std::ranges::count(of(tile, start), tile.at(start)) == width; });
-  }
-
-  int width;
-  std::vector<Point> starts;
-
- private:
-  int axis_;
-};
 
 // A single access is served as well by its own predicate as by a branch.
 bool needs_no_branch(const BlockAddressing& addressing, const Runs& runs) {

@@ -111,8 +111,7 @@ class Folder {
   }
 
   Regs from_other_lane(Regs element, int bit) {
-    for (Reg& reg : element)
-      reg = builder_.pure({.code = Code::shuffle_xor, .inputs = {reg}, .index = 1 << bit}, builder_.dtype(reg));
+    for (Reg& reg : element) reg = builder_.shuffle_xor(reg, 1 << bit);
     return element;
   }
 

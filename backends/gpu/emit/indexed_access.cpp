@@ -21,18 +21,21 @@ RegisterTile emit_indexed_access(Context& context, const Op& access, const Layou
                         commutes ? context.pattern_number({static_cast<int>(how)}) : 0));
   }
 
-  RegisterTile result{layout, {}};
-  const std::vector<Point> points = layout.registers();
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    const auto get = [&](Value value) { return context.values.get(value, layout).regs[i]; };
+  RegisterTile result{layout, Regs(layout.register_count())};
+  const Runs runs(context, access, layout);
+  for (const Point& start : runs.starts) {
+    const auto get = [&](Value value) { return context.values.get(value, layout).at(start); };
     Reg element = builder.constant(context.offset_type(), 0);
-    for (int axis = 0; axis < parameter.rank; ++axis)
+    for (int axis = 0; axis < parameter.rank; ++axis) {
       element = builder.add(element, distance(context, access, axis, get(operands.indices[axis])));
-    const Reg data = builder.pack({is_gather ? context.values.scalar(operands.data) : get(operands.data)}).front();
-    const Reg mine = builder.both(context.is_inside(layout, points[i]),
-                                  once ? context.is_first_copy(layout) : builder.boolean(true));
-    Instruction instruction{.inputs = {pointer_to(context, access, element), data},
-                            .guard = builder.both(mine, get(operands.mask))};
+    }
+    const Reg mine =
+        builder.both(context.is_inside(layout, start), once ? context.is_first_copy(layout) : builder.boolean(true));
+    Instruction instruction{
+        .inputs = builder.pack(is_gather ? Regs(runs.width, context.values.scalar(operands.data))
+                                         : runs.of(context.values.get(operands.data, layout), start)),
+        .guard = builder.both(mine, get(operands.mask))};
+    instruction.inputs.insert(instruction.inputs.begin(), pointer_to(context, access, element));
     if (access.code == Opcode::scatter) {
       instruction.code = Code::store_global;
       instruction.atomic = true;
@@ -44,9 +47,13 @@ RegisterTile emit_indexed_access(Context& context, const Op& access, const Layou
     instruction.read_only = parameter.kind == ParameterKind::ref;
     instruction.atomic = parameter.kind == ParameterKind::atomic;
     if (operands.expected != ir::no_value) instruction.inputs.push_back(builder.pack({get(operands.expected)}).front());
-    const Reg old = builder.cast(builder.emit(std::move(instruction), {builder.dtype(data)}).front(), parameter.dtype);
-    result.regs.push_back(is_gather ? old
-                                    : builder.select(get(operands.mask), old, builder.constant(parameter.dtype, 0)));
+    const Regs old =
+        builder.unpack(builder.emit(std::move(instruction), ThreadBuilder::packed_types(parameter.dtype, runs.width)),
+                       parameter.dtype, runs.width);
+    for (int i = 0; i < runs.width; ++i) {
+      result.regs[layout.find_register(runs.element(start, i))] =
+          is_gather ? old[i] : builder.select(get(operands.mask), old[i], builder.constant(parameter.dtype, 0));
+    }
   }
   return once && is_used && layout.copy_mask() != 0 ? exchange(context, {result}, layout).front() : result;
 }

@@ -1,5 +1,9 @@
 #include "backends/gpu/emit/lookup.hpp"
 
+#include <algorithm>
+#include <numeric>
+#include <span>
+
 #include "backends/gpu/emit/shared_access.hpp"
 
 namespace safetile::detail::gpu {
@@ -17,9 +21,58 @@ Reg address_of(ThreadBuilder& builder, const SharedTile& tile, Reg position) {
                      builder.with(Opcode::mul, builder.cast(position, DType::u32), tile.layout.element_bytes()));
 }
 
+// Where the threads find one register of an extract: in the same register of the lane whose number differs by `flip`.
+struct Source {
+  Point point;
+  int flip;
+  friend bool operator==(const Source&, const Source&) = default;
+};
+
+std::optional<Source> find_source(const std::vector<Bits>& positions, const Layout& from, const Layout& to,
+                                  const Point& point, BlockShape block) {
+  const std::vector<int> strides = ir::row_major_strides(to.shape());
+  std::optional<Source> common;
+  for (int thread = 0; thread < block.threads(); ++thread) {
+    const Point wanted = point + select_bases(to.threads(), thread);
+    if (!std::ranges::equal(to.shape(), std::span(wanted).first(strides.size()), std::greater{})) continue;
+    auto position = static_cast<int>(positions[std::inner_product(strides.begin(), strides.end(), wanted.begin(), 0)]);
+    Source source{{}, 0};
+    for (int axis = static_cast<int>(from.shape().size()) - 1; axis >= 0; position /= from.shape()[axis--]) {
+      source.point[axis] = position % from.shape()[axis];
+    }
+    for (int bit = 0; bit < block.bits(); ++bit) {
+      const Basis basis = from.threads()[bit];
+      if (basis.is_copy()) continue;
+      source.flip |= (((source.point[basis.axis] & basis.step) != 0 ? 1 << bit : 0) ^ thread) & 1 << bit;
+      source.point[basis.axis] &= ~basis.step;
+    }
+    if (source.flip >= block.lanes() || (common && source != *common)) return std::nullopt;
+    common = source;
+  }
+  return common;
+}
+
+// An extract at fixed positions, if register moves and shuffles can do it.
+std::optional<std::vector<RegisterTile>> extract_within_warps(Context& context, const Op& op) {
+  const std::vector<Bits>* positions = context.analysis.fixed_positions(op);
+  if (positions == nullptr) return std::nullopt;
+  const RegisterTile& tile = context.values.get(op.operands[0], context.layouts.inputs.at(&op));
+  std::vector<RegisterTile> results;
+  for (const Layout& layout : context.layouts.values[op.result()].computed) {
+    RegisterTile& result = results.emplace_back(RegisterTile{layout, {}});
+    for (const Point& point : layout.registers()) {
+      const std::optional<Source> source = find_source(*positions, tile.layout, layout, point, context.choice.block);
+      if (!source) return std::nullopt;
+      result.regs.push_back(context.builder.shuffle_xor(tile.at(source->point), source->flip));
+    }
+  }
+  return results;
+}
+
 }  // namespace
 
 std::vector<RegisterTile> emit_extract(Context& context, const Op& op) {
+  if (std::optional<std::vector<RegisterTile>> moved = extract_within_warps(context, op)) return std::move(*moved);
   ThreadBuilder& builder = context.builder;
   const DType dtype = context.analysis.type(op.result()).dtype;
   const SharedTile tile = spill(context, op);

@@ -1,4 +1,4 @@
-// Gathers and scatters inside a tile, which go through shared memory.
+// Gathers and scatters inside a tile, which go through shared memory unless their positions are fixed and near.
 #pragma once
 
 #include "backends/gpu/emit/context.hpp"

@@ -6,7 +6,6 @@
 namespace safetile::detail::gpu {
 namespace {
 
-constexpr int word_bytes = 4;
 constexpr int matrix_row_bytes = 16;
 
 }  // namespace

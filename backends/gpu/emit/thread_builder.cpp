@@ -9,7 +9,6 @@
 namespace safetile::detail::gpu {
 namespace {
 
-constexpr int word_bytes = 4;
 // The vendor's compiler may unroll a loop of fewer instructions than this; a longer one gains nothing by it.
 constexpr int short_loop = 96;
 

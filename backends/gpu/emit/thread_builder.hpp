@@ -64,6 +64,9 @@ class ThreadBuilder {
   Reg with(Opcode opcode, Reg a, std::int64_t number) { return compute(opcode, {a, like(a, number)}); }
   /// Whether the bits of `value` under `mask` are all zero.
   Reg none_set(Reg value, int mask) { return with(Opcode::eq, with(Opcode::bit_and, value, mask), 0); }
+  Reg shuffle_xor(Reg value, int lanes) {
+    return lanes == 0 ? value : pure({.code = Code::shuffle_xor, .inputs = {value}, .index = lanes}, dtype(value));
+  }
   /// Joins by `join` (add or bit_xor) the amounts that the bits of `index` select.
   Reg select_amounts(Reg index, const std::vector<int>& amounts, Opcode join);
 

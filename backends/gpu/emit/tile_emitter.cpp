@@ -159,10 +159,15 @@ RegisterTile TileEmitter::emit_elementwise(const Op& op, const Layout& layout) {
   std::vector<const RegisterTile*> operands;
   for (const Value operand : op.operands) operands.push_back(&context.values.get(operand, layout));
   RegisterTile tile{layout, {}};
-  for (std::size_t i = 0; i < operands.front()->regs.size(); ++i) {
+  for (Point point : layout.registers()) {
+    // Where a run has one value, its first element stands for all.
+    for (int axis = 0; axis < std::ssize(layout.shape()); ++axis) {
+      point[axis] &= -context.analysis.index_run(op.result(), axis).constant;
+    }
+    const int index = layout.find_register(point);
     Regs inputs;
     for (const RegisterTile* operand : operands) {
-      const Reg input = operand->regs[i];
+      const Reg input = operand->regs[index];
       inputs.push_back(builder.dtype(input) == declared ? builder.cast(input, working) : input);
     }
     if (working == declared) {

@@ -24,9 +24,9 @@ int remove_bits(int value, int mask) {
 std::vector<std::int64_t> odd_boundaries(const Shape& shape) {
   std::vector<std::int64_t> boundaries;
   std::int64_t stride = 1;
-  for (auto extent = shape.rbegin(); extent != shape.rend(); ++extent) {
-    stride *= *extent;
-    if (!std::has_single_bit(static_cast<unsigned>(*extent))) boundaries.push_back(stride);
+  for (const int extent : Shape(shape.rbegin(), shape.rend())) {
+    stride *= extent;
+    if (!std::has_single_bit(static_cast<unsigned>(extent))) boundaries.push_back(stride);
   }
   if (boundaries.empty() || boundaries.back() != stride) boundaries.push_back(stride);
   return boundaries;

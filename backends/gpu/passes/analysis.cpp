@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/gpu/layout/layout.hpp"
+#include "ir/interpreter.hpp"
 
 namespace safetile::detail::gpu {
 namespace {
@@ -27,9 +28,20 @@ Analysis::Analysis(const ir::Function& analysed, const ir::Specialization& launc
       facts(analysed, launch),
       definitions_(ir::find_definitions(analysed)),
       uses_(ir::count_uses(analysed)),
+      index_runs_(find_index_runs(analysed, facts)),
       value_parents_(analysed.types.size()),
       grid_dependence_(analysed.types.size()) {
   index(analysed.body, nullptr);
+  ir::Values positions;
+  ir::walk(analysed.body, [&](const Op& op) {
+    if (op.code == Opcode::extract) positions.push_back(op.operands[1]);
+  });
+  fixed_positions_ = ir::evaluate_constants(analysed, positions);
+}
+
+const std::vector<Bits>* Analysis::fixed_positions(const Op& extract) const {
+  const auto found = fixed_positions_.find(extract.operands[1]);
+  return found == fixed_positions_.end() ? nullptr : &found->second;
 }
 
 void Analysis::index(const ir::Block& block, const Op* parent) {
@@ -82,11 +94,32 @@ Value Analysis::source_of_view(Value value) const {
   return value;
 }
 
+// How far along an axis of its tile a gather or scatter walks along a row of the tensor, under one mask.
+int Analysis::indexed_run(const Op& access, int axis) const {
+  const ir::IndexedAccess operands = ir::IndexedAccess::of(access);
+  const int index = access.attributes.parameter;
+  if (specialization.arguments[index].unit_axis < 0 || function.parameters[index].kind == ParameterKind::atomic ||
+      access.code == Opcode::atomic) {
+    return 1;
+  }
+  int length = index_run(operands.mask, axis).constant;
+  for (int i = 0; i < std::ssize(operands.indices); ++i) {
+    const IndexRun& run = index_run(operands.indices[i], axis);
+    length = std::min(length, i == specialization.arguments[index].unit_axis ? run.counting : run.constant);
+  }
+  return length;
+}
+
 int Analysis::unit_axis(const Op& access) const {
-  const int axis =
-      specialization.arguments[access.attributes.parameter].unit_axis;  // NOLINT(bugprone-signed-char-misuse)
-  const bool adjacent = axis >= 0 && ir::accessed_shape(function, access)[axis] > 1 &&
-                        constant(ir::BlockAccess::of(access).axes[axis].step) == Bits{1};
+  const Shape& shape = ir::accessed_shape(function, access);
+  if (ir::info(access.code).form == ir::Form::indexed_access) {
+    int axis = static_cast<int>(shape.size()) - 1;
+    while (axis >= 0 && indexed_run(access, axis) == 1) --axis;
+    return axis;
+  }
+  const int axis = specialization.arguments[access.attributes.parameter].unit_axis;
+  const bool adjacent =
+      axis >= 0 && shape[axis] > 1 && constant(ir::BlockAccess::of(access).axes[axis].step) == Bits{1};
   return adjacent ? axis : -1;
 }
 
@@ -95,8 +128,10 @@ int Analysis::vector_width(const Op& access) const {
   if (axis < 0) return 1;
   const int parameter = access.attributes.parameter;
   const int aligned = specialization.arguments[parameter].alignment / size_of(function.parameters[parameter].dtype);
-  const auto origin = static_cast<int>(facts.divisor(ir::BlockAccess::of(access).axes[axis].origin));
-  return power_of_two_factor(std::max(aligned, 1) | origin | ir::accessed_shape(function, access)[axis]);
+  const int start = ir::info(access.code).form == ir::Form::indexed_access
+                        ? indexed_run(access, axis)
+                        : static_cast<int>(facts.divisor(ir::BlockAccess::of(access).axes[axis].origin));
+  return power_of_two_factor(std::max(aligned, 1) | start | ir::accessed_shape(function, access)[axis]);
 }
 
 // Wide, unmasked, and padded with the zeros that copy hardware gives.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "backends/gpu/passes/index_runs.hpp"
 #include "backends/gpu/target.hpp"
 #include "ir/access.hpp"
 #include "ir/facts.hpp"
@@ -42,7 +43,11 @@ class Analysis {
   Value source_of_view(Value value) const;
   bool is_view(const Op& op) const;
 
-  /// The axis of a block access along which elements are adjacent in memory, or -1.
+  const IndexRun& index_run(Value value, int axis) const { return index_runs_[value][axis]; }
+  /// The positions of an `extract`, if they are known now.
+  const std::vector<Bits>* fixed_positions(const Op& extract) const;
+
+  /// The axis of an access's tile along which elements are adjacent in memory, or -1.
   int unit_axis(const Op& access) const;
   /// How many of those can move as one aligned piece of up to 16 bytes.
   int vector_width(const Op& access) const;
@@ -63,10 +68,13 @@ class Analysis {
   };
 
   void index(const ir::Block& block, const Op* parent);
+  int indexed_run(const Op& access, int axis) const;
   bool is_plain(const Op& access) const;
 
   std::vector<const Op*> definitions_;
   std::vector<int> uses_;
+  std::vector<IndexRuns> index_runs_;
+  std::map<Value, std::vector<Bits>> fixed_positions_;
   std::vector<const Op*> value_parents_;
   std::map<const Op*, Place> places_;
   std::vector<std::optional<std::uint8_t>> grid_dependence_;

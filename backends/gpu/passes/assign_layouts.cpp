@@ -28,6 +28,11 @@ struct Preference {
   int element_bytes = 0;  // Of the load behind a `coalesced` one.
 };
 
+bool is_access(const Op& op) {
+  const Form form = ir::info(op.code).form;
+  return form == Form::block_access || form == Form::indexed_access;
+}
+
 int last_long_axis(const Shape& shape) {
   int axis = static_cast<int>(shape.size()) - 1;
   while (axis > 0 && shape[axis] == 1) --axis;
@@ -76,7 +81,7 @@ class Assigner {
   void choose_runs() {
     std::map<int, std::int64_t> weights;
     ir::walk(analysis_.function.body, [&](const Op& op) {
-      if (ir::info(op.code).form != Form::block_access || analysis_.unit_axis(op) < 0) return;
+      if (!is_access(op) || analysis_.unit_axis(op) < 0) return;
       const Shape& tile = ir::accessed_shape(analysis_.function, op);
       const int length = tile[analysis_.unit_axis(op)];
       const std::int64_t weight = 2 * ir::element_count(tile) * element_bytes(op) + (op.code == Opcode::store ? 1 : 0);
@@ -135,7 +140,7 @@ class Assigner {
   Preference preference_of(const Op& op) const {
     const Shape& tile = shape(op.result());
     if (op.code == Opcode::broadcast || op.code == Opcode::iota) return {};
-    if (op.code == Opcode::load)
+    if (op.code == Opcode::load || (op.code == Opcode::gather && analysis_.unit_axis(op) >= 0))
       return {analysis_.unit_axis(op) < 0 ? Grip::guess : Grip::coalesced, coalesced(op), element_bytes(op)};
     if (op.code == Opcode::permute || op.code == Opcode::reshape) {
       Preference moved = preferences_[op.operands[0]];
@@ -145,7 +150,11 @@ class Assigner {
       return moved;
     }
     if (ir::is_elementwise(op.code)) return strongest(op.operands, tile);
-    const Preference inherited = strongest(op.code == Opcode::extract ? Values{op.operands[1]} : op.operands, tile);
+    const bool looks_up = op.code == Opcode::extract && analysis_.fixed_positions(op) == nullptr;
+    Preference inherited = strongest(looks_up ? Values{op.operands[1]} : op.operands, tile);
+    // Fixed positions, as a sorting network's, need no shared memory only if both tiles have one layout.
+    if (op.code == Opcode::extract && !looks_up && shape(op.operands[0]) == tile)
+      inherited = {std::max(inherited.grip, Grip::fixed), preferred(inherited, tile)};
     const Grip least = op.code == Opcode::atomic ? Grip::fixed : Grip::guess;
     return {std::max(inherited.grip, least), preferred(inherited, tile), inherited.element_bytes};
   }
@@ -263,12 +272,12 @@ class Assigner {
 
   Layout layout_for_store(const Op& op) const {
     const Shape& tile = ir::accessed_shape(analysis_.function, op);
-    const Preference data = strongest({ir::BlockAccess::of(op).data, ir::BlockAccess::of(op).mask}, tile);
+    const Preference data = strongest({op.operands.end() - 2, op.operands.end()}, tile);
     const int axis = analysis_.unit_axis(op);
     Layout own = coalesced(op);
     if (data.grip == Grip::none || (data.grip == Grip::guess && axis >= 0)) return own;
     if (axis < 0 || data.layout.register_count() <= few_registers ||
-        warp_store_box(analysis_, choice_, op, data.layout)) {
+        (op.code == Opcode::store && warp_store_box(analysis_, choice_, op, data.layout))) {
       return data.layout;
     }
     // A store that is narrower than the run leaves gaps between its lanes.
@@ -345,7 +354,8 @@ class Assigner {
         demand_product(*op);
       } else if (op->results.empty()) {
         const Shape& tile = shape(op->operands.back());
-        ask_operands(*op, plan_.inputs[&*op] = op->code == Opcode::store
+        ask_operands(*op, plan_.inputs[&*op] = op->code == Opcode::store ||
+                                                       (op->code == Opcode::scatter && analysis_.unit_axis(*op) >= 0)
                                                    ? layout_for_store(*op)
                                                    : preferred(strongest(op->operands, tile), tile));
       } else {

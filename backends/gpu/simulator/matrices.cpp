@@ -17,7 +17,6 @@ namespace {
 constexpr int warp_rows = 16;
 constexpr int max_depth = 16;
 constexpr int max_columns = 256;
-constexpr int word_bytes = 4;
 
 /// A place in an operand: along M or N, and along K. In the sums, along M and along N.
 struct Place {

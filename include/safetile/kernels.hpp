@@ -1,0 +1,11 @@
+// The whole kernel library. Each header below also stands alone.
+#pragma once
+
+#include <safetile/kernels/cross_entropy.hpp>
+#include <safetile/kernels/embedding.hpp>
+#include <safetile/kernels/histogram.hpp>
+#include <safetile/kernels/layer_norm.hpp>
+#include <safetile/kernels/reduce.hpp>
+#include <safetile/kernels/rms_norm.hpp>
+#include <safetile/kernels/softmax.hpp>
+#include <safetile/kernels/transpose.hpp>
