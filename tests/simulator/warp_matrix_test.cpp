@@ -46,6 +46,17 @@ TEMPLATE_TEST_CASE("load_matrix feeds mma.sync", "", f16, bf16) {
   CHECK(out == product(left, right, 16, 8, 16, false, true));
 }
 
+TEST_CASE("load_matrix keeps the sign of a 32-bit integer") {
+  std::vector<std::int32_t> in(32, -5);
+  std::vector<std::int32_t> out(32);
+  Assembler a(32, 128);
+  stage(a, a.input(in), 0, 8);
+  const Reg word = a.value(DType::i32, {.code = Code::load_matrix, .inputs = {a.at(a.shared(), a.thread(), 16)}});
+  a.emit({.code = Code::store_global, .inputs = {a.at(a.output(out), a.thread(), 4), a.with(Opcode::div, word, 2)}});
+  a.run();
+  CHECK(out == std::vector<std::int32_t>(32, -2));
+}
+
 TEST_CASE("store_matrix writes rows, or columns") {
   const bool transposed = GENERATE(false, true);
   auto in = small_integers<std::int16_t>(64, 3);

@@ -111,7 +111,9 @@ void move_matrices(Warp& warp, const Instruction& instruction, LaneMask active) 
         std::memcpy(loads ? in_register : in_memory, loads ? in_memory : in_register, 2);
       }
     }
-    if (loads) warp.write(words[matrix], held.data(), active);
+    if (!loads) continue;
+    for (Bits& word : held) word = ir::normalize(warp.dtype(words[matrix]), word);
+    warp.write(words[matrix], held.data(), active);
   }
 }
 
