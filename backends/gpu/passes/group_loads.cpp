@@ -25,6 +25,8 @@ Position gather_behind(std::list<ir::Op>& ops, Position first) {
   for (auto op = std::next(first);
        op != ops.end() && loads < most_loads && (is_light(*op) || op->code == Opcode::load);) {
     const auto current = op++;
+    // Loads that must wait count too, or each in a chain of them would search to the chain's end.
+    if (current->code == Opcode::load) ++loads;
     if (std::ranges::any_of(current->operands, is_dependent)) {
       dependent.insert(current->result());
     } else if (current->code != Opcode::load) {
@@ -33,7 +35,6 @@ Position gather_behind(std::list<ir::Op>& ops, Position first) {
       dependent.insert(current->result());
       ops.splice(std::next(last), ops, current);
       last = current;
-      ++loads;
     }
   }
   return std::next(last);
