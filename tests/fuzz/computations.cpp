@@ -19,7 +19,7 @@ std::vector<Opcode> operations_where(const Predicate& wanted) {
 }
 
 bool is_approximate(const ir::OpInfo& about) {
-  return about.form == ir::Form::function || (about.form == ir::Form::map && about.domain == ir::Domain::single);
+  return about.domain == ir::Domain::single || (about.form == ir::Form::function && about.domain == ir::Domain::real);
 }
 
 Value without_nan(ir::Builder& builder, Value value) {
@@ -55,16 +55,13 @@ void Generator::elementwise() {
   }
   const DType dtype = computable_dtype();
   const Opcode code = random_.pick(operations_where([&](const ir::OpInfo& about) {
-    return (about.form == ir::Form::map || about.form == ir::Form::compare) && !is_approximate(about) &&
-           ir::accepts(about.domain, dtype);
+    const bool computes = about.form >= ir::Form::map && about.form <= ir::Form::compare;
+    return computes && !is_approximate(about) && ir::accepts(about.domain, dtype);
   }));
   Values operands{operand(dtype, shape)};
   while (std::ssize(operands) < ir::info(code).operand_count) {
-    const Value next =
-        random_.percent(25) ? builder_.constant(dtype, random_element(random_, dtype)) : operand(dtype, shape);
-    // An operation may copy the sign of its second operand, which for a NaN is open.
-    const bool keeps_nan = code <= Opcode::fma || ir::info(code).form == ir::Form::compare;
-    operands.push_back(keeps_nan ? next : without_nan(builder_, next));
+    operands.push_back(random_.percent(25) ? builder_.constant(dtype, random_element(random_, dtype))
+                                           : operand(dtype, shape));
   }
   const Value result = builder_.apply(code, operands);
   // A later addition could be contracted with a product, and a quotient may become one.
@@ -90,7 +87,8 @@ void Generator::approximation() {
   Values operands;
   while (std::ssize(operands) < ir::info(code).operand_count) {
     const Value number = settled(whole(dtype, shape, 16));
-    operands.push_back(builder_.mul(number, builder_.number(number, 0.375)));
+    const bool is_exponent = code == Opcode::ldexp && !operands.empty();
+    operands.push_back(is_exponent ? number : builder_.mul(number, builder_.number(number, 0.375)));
   }
   Value result = builder_.apply(code, operands);
   if (!shape.empty() && random_.percent(40)) {
