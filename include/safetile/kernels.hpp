@@ -2,10 +2,14 @@
 #pragma once
 
 #include <safetile/kernels/cross_entropy.hpp>
+#include <safetile/kernels/cumulative_sum.hpp>
 #include <safetile/kernels/embedding.hpp>
 #include <safetile/kernels/histogram.hpp>
 #include <safetile/kernels/layer_norm.hpp>
+#include <safetile/kernels/layer_norm_backward.hpp>
 #include <safetile/kernels/reduce.hpp>
 #include <safetile/kernels/rms_norm.hpp>
 #include <safetile/kernels/softmax.hpp>
+#include <safetile/kernels/stencil.hpp>
 #include <safetile/kernels/transpose.hpp>
+#include <safetile/kernels/variance.hpp>

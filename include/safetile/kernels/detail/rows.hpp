@@ -18,6 +18,12 @@ inline constexpr Options long_row_options{.warps = 16};
 /// Short rows go several to a program, so that each has at least a warp's worth of work.
 constexpr int rows_per_program(int width) { return width < 4096 ? (width < 256 ? 2048 : 4096) / width : 1; }
 
+/// Whether a program for each row would leave most of a device idle, so that each piece needs one of its own.
+template <class T>
+bool has_few_long_rows(const View<T, 2>& x) {
+  return x.extent(0) < 128 && x.extent(1) > widest_row_tile;
+}
+
 /// Calls `whole.operator()<Rows, Width>()` for the narrowest tile that holds a row, or `in_pieces()` if none does.
 template <int Width = 32, class Whole, class InPieces>
 Op<> by_row_width(std::int64_t columns, const Whole& whole, const InPieces& in_pieces) {

@@ -1,0 +1,2 @@
+safetile_test(library)
+target_link_libraries(test_library PRIVATE test_harness)
