@@ -36,8 +36,6 @@ if(SAFETILE_HAS_CUDA AND TARGET CUDA::cublas)
 endif()
 
 # What peers/compare.py loads. The work is all in the kernels, which are compiled at run time.
-if(EXISTS ${PROJECT_SOURCE_DIR}/include/safetile/kernels.hpp)
-  add_library(safetile_peers MODULE peers/library.cpp)
-  target_link_libraries(safetile_peers PRIVATE safetile safetile_internal)
-  target_compile_options(safetile_peers PRIVATE -O0)
-endif()
+add_library(safetile_peers MODULE peers/library.cpp)
+target_link_libraries(safetile_peers PRIVATE safetile safetile_internal)
+target_compile_options(safetile_peers PRIVATE -O0)
