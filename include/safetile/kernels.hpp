@@ -3,12 +3,15 @@
 
 #include <safetile/kernels/cross_entropy.hpp>
 #include <safetile/kernels/cumulative_sum.hpp>
+#include <safetile/kernels/dropout.hpp>
 #include <safetile/kernels/embedding.hpp>
 #include <safetile/kernels/histogram.hpp>
 #include <safetile/kernels/layer_norm.hpp>
 #include <safetile/kernels/layer_norm_backward.hpp>
+#include <safetile/kernels/map.hpp>
 #include <safetile/kernels/reduce.hpp>
 #include <safetile/kernels/rms_norm.hpp>
+#include <safetile/kernels/rotary_embedding.hpp>
 #include <safetile/kernels/softmax.hpp>
 #include <safetile/kernels/stencil.hpp>
 #include <safetile/kernels/transpose.hpp>
