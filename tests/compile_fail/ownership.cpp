@@ -37,6 +37,14 @@ void run(st::Op<> op) { MISTAKE(op, std::move(op)).sync(); }
 auto start(st::Op<> op) { return MISTAKE(op, std::move(op)).async(); }
 #endif
 
+#if TWINS || THEN_ON_AN_LVALUE  // this consumes the operation
+auto chain(st::Op<> op) { return MISTAKE(op, std::move(op)).then(work()); }
+#endif
+
+#if TWINS || A_FILL_OF_A_CONST_TENSOR  // a const or temporary tensor cannot be written
+auto clear(MISTAKE(const Vector, Vector) & z) { return st::fill(z, 0); }
+#endif
+
 #if TWINS || AN_OPERATION_THAT_IS_DROPPED  // does nothing until it is run: add .sync() or .async()
 void forget() { MISTAKE(work(), work().sync()); }
 #endif

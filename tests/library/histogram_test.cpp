@@ -47,5 +47,27 @@ TEST_CASE("a value that has no bin raises KernelError, and the next histogram is
   }
 }
 
+TEST_CASE("a histogram compares all 64 bits of a value, and may count in 64 bits") {
+  ON_EACH_DEVICE(device);
+  auto counts = zeros<std::int64_t>(device, {3});
+  CHECK_FAILS(kernels::histogram(counts, full<std::int64_t>(device, {1}, std::int64_t{1} << 32)), KernelError,
+              "kernel 'histogram'");
+  kernels::histogram(counts, full<std::int64_t>(device, {2, 2}, 2)).sync();
+  CHECK(counts.to_host() == std::vector<std::int64_t>{0, 0, 4});
+}
+
+TEST_CASE("a histogram refuses a view whose axes do not merge") {
+  const auto values = zeros<int>(Device::reference(), {2, 3});
+  auto counts = zeros<int>(Device::reference(), {3});
+  CHECK_FAILS(kernels::histogram(counts, values.slice(1, 0, 2)), ShapeError, "clone()");
+}
+
+TEST_CASE("a histogram with no bins takes no values") {
+  ON_EACH_DEVICE(device);
+  auto counts = zeros<int>(device, {0});
+  CHECK_NOTHROW(kernels::histogram(counts, zeros<int>(device, {0})).sync());
+  CHECK_FAILS(kernels::histogram(counts, zeros<int>(device, {1})), KernelError, "kernel 'histogram'");
+}
+
 }  // namespace
 }  // namespace safetile::test

@@ -70,5 +70,15 @@ TEST_CASE("a reduction refuses a result that is not one element") {
   CHECK_FAILS(kernels::max(two.slice(0, 0, 0), x), ShapeError, "max: the result has shape [0]");
 }
 
+TEST_CASE("a sum takes any rank, permuted or broadcast") {
+  ON_EACH_DEVICE(device);
+  auto total = zeros<double>(device, {});
+  const auto x = from_host(device, std::vector<double>{1, 2, 4, 8, 16, 32}, {3, 2});
+  kernels::sum(total, x.broadcast_to({5, 3, 2}).permute({2, 0, 1})).sync();
+  CHECK(total.to_host() == std::vector{5 * 63.0});
+  kernels::sum(total, full<double>(device, {}, 0.1)).sync();
+  CHECK(total.to_host() == std::vector{0.1});
+}
+
 }  // namespace
 }  // namespace safetile::test

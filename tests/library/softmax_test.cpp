@@ -86,5 +86,17 @@ TEST_CASE("softmax and cross-entropy refuse shapes that do not match") {
               "cross_entropy: labels has shape [5], and must have [2]");
 }
 
+TEST_CASE("softmax of doubles computes in double") {
+  ON_EACH_DEVICE(device);
+  check_softmax<double>(device, random_matrix(3, 131, 4), Layout::aligned);
+}
+
+TEST_CASE("with no classes, every label raises KernelError") {
+  ON_EACH_DEVICE(device);
+  auto losses = zeros<float>(device, {2});
+  CHECK_FAILS(kernels::cross_entropy(losses, zeros<float>(device, {2, 0}), zeros<int>(device, {2})), KernelError,
+              "kernel 'cross_entropy'");
+}
+
 }  // namespace
 }  // namespace safetile::test
