@@ -38,6 +38,11 @@ Values IndexedAccess::operands() const {
   return all;
 }
 
+bool is_atomic_access(const Function& function, const Op& op) {
+  return function.parameters[op.attributes.parameter].kind == ParameterKind::atomic &&
+         op.attributes.bits != plain_access;
+}
+
 const Shape& accessed_shape(const Function& function, const Op& op) { return function.type(op.operands.back()).shape; }
 
 }  // namespace safetile::detail::ir

@@ -38,6 +38,11 @@ struct IndexedAccess {
   Values operands() const;
 };
 
+/// The `bits` of a gather or scatter through a raw pointer that is not atomic.
+inline constexpr Bits plain_access = 1;
+/// Whether a memory operation may share its elements with atomic operations of other programs.
+bool is_atomic_access(const Function& function, const Op& op);
+
 /// The shape of the tile that a memory operation reads or writes.
 const Shape& accessed_shape(const Function& function, const Op& op);
 

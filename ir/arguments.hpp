@@ -13,6 +13,9 @@ namespace safetile::detail::ir {
 
 using Extents = std::array<std::int64_t, max_rank>;
 
+/// The extent behind a pointer that was made from a bare address.
+inline constexpr std::int64_t unknown_extent = std::int64_t{1} << 56;
+
 /// The value of one parameter: a strided tensor, or a scalar.
 struct Argument {
   std::byte* data = nullptr;  ///< The device address of element (0, ..., 0), aligned to the element's size.

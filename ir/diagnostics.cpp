@@ -23,6 +23,7 @@ std::string to_string(const Type& type) {
 }
 
 std::string to_string(const Parameter& parameter) {
+  if (parameter.raw) return fmt::format("Pointer<{}>", name_of(parameter.dtype));
   constexpr std::array kinds{"Ref", "Mut", "Atomic", "Scalar"};
   std::string text = fmt::format("{}<{}", kinds[static_cast<std::size_t>(parameter.kind)], name_of(parameter.dtype));
   for (int axis = 0; axis < parameter.rank; ++axis) {

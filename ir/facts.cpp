@@ -52,6 +52,7 @@ void Facts::analyse(const Block& block) {
       for (const Value argument : region.arguments) set_opaque(argument, Interval::of(function_.type(argument).dtype));
       if (op.code == Opcode::for_loop) {
         set_opaque(region.arguments[0], {0, std::max<Wide>(interval(op.operands[0]).max - 1, 0)});
+        entries_[region.arguments[0]].limit = op.operands[0];
       }
       analyse(region);
     }
@@ -84,8 +85,15 @@ void Facts::analyse(const Op& op) {
   } else if (op.code == Opcode::cast && is_integer(function_.type(op.operands[0]).dtype) &&
              is_integer(function_.type(value).dtype)) {
     affine = a.affine;
-  } else if (op.code == Opcode::min) {
     entry.upper_bounds = op.operands;
+  } else if (op.code == Opcode::min || (op.code == Opcode::bit_and && a.interval.min >= 0 && b.interval.min >= 0)) {
+    entry.upper_bounds = op.operands;
+  } else if (op.code == Opcode::bit_and && (a.interval.min >= 0 || b.interval.min >= 0)) {
+    entry.upper_bounds = {op.operands[a.interval.min >= 0 ? 0 : 1]};
+  } else if (op.code == Opcode::max || op.code == Opcode::select) {
+    entry.choices.assign(op.operands.end() - 2, op.operands.end());
+  } else if (op.code == Opcode::rem && b.interval.min > 0) {
+    entry.limit = op.operands[1];
   }
   const bool tame = std::ranges::all_of(
       affine.terms, [](const auto& term) { return magnitude({term.second, term.second}) < largest_coefficient; });
@@ -102,12 +110,11 @@ Interval Facts::leaf_interval(const Op& op) const {
   switch (op.code) {
     case Opcode::constant: return hull({exact(type.dtype, op.attributes.bits)});
     case Opcode::iota: return {0, type.shape[op.attributes.axis] - 1};
-    case Opcode::extent:
-      return {function_.parameters[op.attributes.parameter].kind == ParameterKind::mut &&
-                      function_.parameters[op.attributes.parameter].extents[op.attributes.axis] != dyn
-                  ? 1
-                  : 0,
-              limit};
+    case Opcode::extent: {
+      const Parameter& parameter = function_.parameters[op.attributes.parameter];
+      const bool tiled = parameter.kind == ParameterKind::mut && parameter.extents[op.attributes.axis] != dyn;
+      return {tiled || specialization_.arguments[op.attributes.parameter].regular ? 1 : 0, limit};
+    }
     case Opcode::program_id:
     case Opcode::grid_extent: {
       Wide programs = limit;
@@ -213,12 +220,21 @@ Interval Facts::bounds(const Affine& affine) const {
   return sum;
 }
 
+// For every pair of an element of `a` and one of `b`, so that it holds however either was rearranged.
+bool Facts::always_at_most(Value a, std::int64_t margin, Value b, int depth) const {
+  const Entry& entry = entries_[a];
+  if (entry.interval.max + margin <= interval(b).min) return true;
+  if (bounds(combine(entries_[b].affine, entry.affine, -1)).min >= margin) return true;
+  if (depth == 0) return false;
+  const auto holds = [&](Value other) { return always_at_most(other, margin, b, depth - 1); };
+  return std::ranges::any_of(entry.upper_bounds, holds) ||
+         (!entry.choices.empty() && std::ranges::all_of(entry.choices, holds)) ||
+         (entry.limit != no_value && always_at_most(entry.limit, margin - 1, b, depth - 1));
+}
+
 bool Facts::proves_at_most(Value a, std::int64_t margin, Value b) const {
-  const auto directly = [&](Value lower) {
-    return interval(lower).max + margin <= interval(b).min ||
-           bounds(combine(entries_[b].affine, entries_[lower].affine, -1)).min >= margin;
-  };
-  return (a == b && margin <= 0) || directly(a) || std::ranges::any_of(entries_[a].upper_bounds, directly);
+  constexpr int depth = 3;
+  return (a == b && margin <= 0) || always_at_most(a, margin, b, depth);
 }
 
 }  // namespace safetile::detail::ir

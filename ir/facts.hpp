@@ -42,7 +42,9 @@ class Facts {
     Interval interval;
     std::int64_t divisor = 1;
     Affine affine;
-    Values upper_bounds;  // Values that it never exceeds.
+    Values upper_bounds{};   // It exceeds none of these.
+    Values choices{};        // It equals one of these.
+    Value limit = no_value;  // It is below this.
   };
 
   void analyse(const Block& block);
@@ -51,6 +53,7 @@ class Facts {
   Interval elementwise_interval(const Op& op) const;
   std::int64_t find_divisor(const Op& op) const;
   void set_opaque(Value value, Interval interval);
+  bool always_at_most(Value a, std::int64_t margin, Value b, int depth) const;
   Interval bounds(const Affine& affine) const;
   static Affine combine(Affine a, const Affine& b, Wide factor);
 

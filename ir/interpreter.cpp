@@ -8,6 +8,8 @@
 
 #include "ir/access.hpp"
 #include "ir/diagnostics.hpp"
+#include "ir/print_line.hpp"
+#include "ir/race_detector.hpp"
 #include "ir/scalar.hpp"
 
 namespace safetile::detail::ir {
@@ -30,11 +32,13 @@ void for_each_element(const Shape& shape, const Visitor& visit) {
 class Interpreter {
  public:
   Interpreter(const Function& function, const Invocation& invocation)
-      : function_(function), invocation_(invocation), values_(function.types.size()) {}
+      : function_(function), invocation_(invocation), values_(function.types.size()) {
+    if (RaceDetector::is_needed(function)) races_.emplace(function, invocation.grid);
+  }
 
   Fault run_grid() {
-    for (std::int64_t program = 0; program < program_count(invocation_.grid); ++program) {
-      std::int64_t rest = program;
+    for (; program_number_ < program_count(invocation_.grid); ++program_number_) {
+      std::int64_t rest = program_number_;
       for (int axis = max_rank - 1; axis >= 0; --axis) {
         program_[axis] = rest % invocation_.grid[axis];
         rest /= invocation_.grid[axis];
@@ -89,6 +93,7 @@ class Interpreter {
         case Form::block_access: run_block_access(op); break;
         case Form::indexed_access: run_indexed_access(op); break;
         case Form::control: run_control(op); break;
+        case Form::output: run_print(op); break;
         case Form::assertion:
           if (!fault_ && std::ranges::count(values_[op.operands[0]], 0) > 0)
             fault_ = static_cast<int>(op.attributes.bits);
@@ -220,15 +225,31 @@ class Interpreter {
     }
   }
 
-  std::byte* address(const Op& op, const Extents& coordinates) const {
+  void run_print(const Op& op) {
+    const Elements& mask = values_[op.operands.back()];
+    for (std::size_t i = 0; i < mask.size(); ++i) {
+      if (mask[i] == 0) continue;
+      Elements line;
+      for (const Value operand : op.operands) line.push_back(values_[operand][i]);
+      print_line(op.attributes.text.c_str(), line.data());
+    }
+  }
+
+  std::byte* address(const Op& op, const Extents& coordinates) {
     const Parameter& parameter = function_.parameters[op.attributes.parameter];
     const Argument& argument = invocation_.arguments[op.attributes.parameter];
     std::int64_t offset = 0;
     for (int axis = 0; axis < parameter.rank; ++axis) {
-      expect(coordinates[axis] >= 0 && coordinates[axis] < argument.extents[axis], "an access left its tensor");
+      const std::int64_t extent = argument.extents[axis];
+      const bool inside =
+          (coordinates[axis] >= 0 && coordinates[axis] < extent) || (parameter.raw && extent == unknown_extent);
+      if (!inside && parameter.raw) races_->report_outside(op, program_number_, coordinates[axis], extent);
+      expect(inside, "an access left its tensor");
       offset += coordinates[axis] * argument.strides[axis];
     }
-    return argument.data + offset * size_of(parameter.dtype);
+    std::byte* const element = argument.data + offset * size_of(parameter.dtype);
+    if (races_) races_->record(op, program_number_, element);
+    return element;
   }
 
   void run_block_access(const Op& op) {
@@ -308,6 +329,8 @@ class Interpreter {
   const Invocation& invocation_;
   std::vector<Elements> values_;
   std::set<Value> visited_;
+  std::optional<RaceDetector> races_;
+  std::int64_t program_number_ = 0;
   Extents program_{};
   std::int64_t steps_ = 0;
   Fault fault_;

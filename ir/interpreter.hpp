@@ -13,7 +13,8 @@ namespace safetile::detail::ir {
 /// How many turns the `while_` loops of one program may take in all.
 inline constexpr std::int64_t interpreter_step_limit = std::int64_t{1} << 22;
 
-/// Runs a function whose partitions are bound, on host memory. Throws KernelError at the step limit.
+/// Runs a function whose partitions are bound, on host memory. Throws KernelError at the step limit, and for a race or
+/// a stray access through a raw pointer.
 Fault interpret(const Function& function, const Invocation& invocation);
 
 /// The elements of those of `wanted` that are made of constants and iotas alone.

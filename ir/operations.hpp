@@ -23,6 +23,7 @@ enum class Form : std::uint8_t {
   indexed_access,
   control,
   assertion,
+  output,
 };
 
 /// The element types that an operation accepts.

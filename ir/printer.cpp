@@ -88,7 +88,8 @@ class Printer {
     if (attributes.axis >= 0) append_item(list, fmt::format("axis {}", attributes.axis));
     if (!attributes.axes.empty()) append_item(list, "axes " + to_string(attributes.axes));
     if (attributes.bits != 0) append_item(list, fmt::format("#{}", attributes.bits));
-    if (!attributes.text.empty()) append_item(list, fmt::format("\"{}\"", attributes.text));
+    const std::string text = attributes.text.substr(0, attributes.text.find('\n'));
+    if (!text.empty()) append_item(list, fmt::format("\"{}\"", text));
     return list;
   }
 

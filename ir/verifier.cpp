@@ -70,6 +70,7 @@ class Verifier {
       case Form::product: return verify_product(op);
       case Form::control: return verify_control(op);
       case Form::assertion: return rule(type(op.operands[0]).dtype == DType::boolean, "a condition is bool");
+      case Form::output: return verify_output(op);
       default: return verify_access(op);
     }
   }
@@ -156,6 +157,14 @@ class Verifier {
     rule(
         counted == 1 ? type(op.operands[0]) == Type{DType::i64} : type(op.regions[0].yields[0]) == Type{DType::boolean},
         "a loop is steered by a scalar");
+  }
+
+  void verify_output(const Op& op) const {
+    rule(!op.operands.empty() && type(op.operands.back()).dtype == DType::boolean, "the mask is bool");
+    for (std::size_t i = 0; i + 1 < op.operands.size(); ++i) {
+      const Type& value = type(op.operands[i]);
+      rule(size_of(value.dtype) == 8 && value.shape == type(op.operands.back()).shape, "values are 64-bit tiles");
+    }
   }
 
   void verify_access(const Op& op) const {

@@ -120,13 +120,13 @@ Tiling LaunchRules::infer_tiling(const std::optional<std::vector<std::int64_t>>&
 
 void LaunchRules::check_disjoint(std::span<const Footprint> footprints) const {
   for (std::size_t i = 0; i < footprints.size(); ++i) {
-    if (!is_written(kernel_.parameters[i])) continue;
+    if (!is_written(kernel_.parameters[i]) || kernel_.parameters[i].raw) continue;
     if (footprints[i].overlaps_itself()) {
       throw OwnershipError(message(fmt::format(
           "{} is written and overlaps itself, as a broadcast view does; write to its clone()", argument_name(i))));
     }
     for (std::size_t other = 0; other < footprints.size(); ++other) {
-      if (other == i || !footprints[i].overlaps(footprints[other])) continue;
+      if (other == i || kernel_.parameters[other].raw || !footprints[i].overlaps(footprints[other])) continue;
       throw OwnershipError(
           message(fmt::format("{} is written and overlaps {}; pass disjoint views or a clone(), or pass it once and "
                               "load what you need from it",

@@ -12,8 +12,13 @@ Storage::Storage(Queue& queue, std::int64_t bytes) : backend_(queue.backend()) {
   history_.record(history_.whole(), Use::overwrite, queue.end(), nullptr);
 }
 
+Storage::Storage(Backend& backend, std::byte* data, std::int64_t bytes)
+    : backend_(backend), data_(data), borrowed_(true) {
+  if (bytes > 0) history_ = History({data, bytes});
+}
+
 Storage::~Storage() {
-  if (data_ == nullptr) return;
+  if (data_ == nullptr || borrowed_) return;
   try {
     const std::lock_guard lock(backend_.mutex());
     // A queue that has to wait for the memory anyway holds up nothing else by freeing it.

@@ -15,6 +15,8 @@ namespace safetile::detail {
 class Storage {
  public:
   Storage(Queue& queue, std::int64_t bytes);
+  /// Memory that belongs to someone else, and is not freed.
+  Storage(Backend& backend, std::byte* data, std::int64_t bytes);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();
@@ -31,6 +33,7 @@ class Storage {
   Backend& backend_;
   std::byte* data_ = nullptr;
   std::int64_t zeros_owed_ = 0;
+  bool borrowed_ = false;
   History history_{Footprint()};
 };
 

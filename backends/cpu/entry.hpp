@@ -13,6 +13,8 @@ using Entry = std::int32_t(const ir::Argument* arguments, const std::int64_t* gr
                            std::int64_t end, std::byte* scratch);
 inline constexpr std::int32_t no_fault = -1;
 inline constexpr const char* entry_symbol = "safetile_run";
+/// Imported by a kernel that prints: ir::print_line.
+inline constexpr const char* print_symbol = "safetile_print";
 
 // Two 64-bit constants: the scratch memory of one thread, and the fewest programs worth giving to another thread.
 inline constexpr const char* scratch_bytes_symbol = "safetile_scratch_bytes";

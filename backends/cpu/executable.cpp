@@ -12,6 +12,7 @@
 
 #include "backends/cpu/llvm_support.hpp"
 #include "backends/cpu/machine.hpp"
+#include "ir/print_line.hpp"
 
 namespace safetile::detail::cpu {
 namespace {
@@ -25,12 +26,19 @@ void define_library_calls(LLVMOrcLLJITRef linker) {
   };
   using Unary = double (*)(double);
   using Ternary = double (*)(double, double, double);
-  std::array symbols{symbol("fmaf", ::fmaf),     symbol("fma", static_cast<Ternary>(::fma)),
-                     symbol("floorf", ::floorf), symbol("floor", static_cast<Unary>(::floor)),
-                     symbol("ceilf", ::ceilf),   symbol("ceil", static_cast<Unary>(::ceil)),
-                     symbol("truncf", ::truncf), symbol("trunc", static_cast<Unary>(::trunc)),
-                     symbol("rintf", ::rintf),   symbol("rint", static_cast<Unary>(::rint)),
-                     symbol("memcpy", ::memcpy), symbol("memset", ::memset)};
+  std::array symbols{symbol("fmaf", ::fmaf),
+                     symbol("fma", static_cast<Ternary>(::fma)),
+                     symbol("floorf", ::floorf),
+                     symbol("floor", static_cast<Unary>(::floor)),
+                     symbol("ceilf", ::ceilf),
+                     symbol("ceil", static_cast<Unary>(::ceil)),
+                     symbol("truncf", ::truncf),
+                     symbol("trunc", static_cast<Unary>(::trunc)),
+                     symbol("rintf", ::rintf),
+                     symbol("rint", static_cast<Unary>(::rint)),
+                     symbol("memcpy", ::memcpy),
+                     symbol("memset", ::memset),
+                     symbol(print_symbol, ir::print_line)};
   throw_if(LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(linker),
                                  LLVMOrcAbsoluteSymbols(symbols.data(), symbols.size())),
            "define the C library's functions");

@@ -101,6 +101,7 @@ class Lowering {
         case Opcode::for_loop:
         case Opcode::do_while: emit_loop(op); break;
         case Opcode::branch: emit_branch(op); break;
+        case Opcode::print: emit_print(frame_, op); break;
         case Opcode::check: emit_check(op); break;
         default: emit_value(op);
       }

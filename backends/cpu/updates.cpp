@@ -1,6 +1,7 @@
 #include "backends/cpu/updates.hpp"
 
 #include "backends/cpu/arithmetic.hpp"
+#include "backends/cpu/entry.hpp"
 #include "backends/cpu/transfer.hpp"
 #include "ir/access.hpp"
 #include "ir/diagnostics.hpp"
@@ -81,6 +82,26 @@ void emit_atomic_access(const Frame& frame, const ir::Op& op, bool result_is_use
       }
     });
     if (result_is_used) write(code, frame.home(op.result()), type, position, code.from_bits(type.dtype, code.get(old)));
+  });
+}
+
+void emit_print(const Frame& frame, const ir::Op& op) {
+  Code& code = frame.code;
+  std::array parameters{code.pointer_type(), code.pointer_type()};
+  LLVMTypeRef type =
+      LLVMFunctionType(LLVMVoidTypeInContext(LLVMGetModuleContext(code.module())), parameters.data(), 2, 0);
+  Reg callee = LLVMGetNamedFunction(code.module(), print_symbol);
+  if (callee == nullptr) callee = LLVMAddFunction(code.module(), print_symbol, type);
+  Reg format = LLVMBuildGlobalString(code.builder(), op.attributes.text.c_str(), "format");
+  Reg values = code.buffer(DType::u64, static_cast<int>(op.operands.size()));
+  for_each_element(frame, op, frame.shape(op.operands.back()), [&](Reader& reader, const Position& position) {
+    Reg wanted = reader.read(op.operands.back(), position);
+    for (int i = 0; i + 1 < std::ssize(op.operands); ++i) {
+      const DType dtype = frame.dtype(op.operands[i]);
+      code.store(dtype, code.offset(dtype, values, code.index(i)), 1, reader.read(op.operands[i], position));
+    }
+    std::array arguments{format, values};
+    code.branch(wanted, [&] { LLVMBuildCall2(code.builder(), type, callee, arguments.data(), 2, ""); });
   });
 }
 

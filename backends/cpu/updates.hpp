@@ -9,5 +9,6 @@ namespace safetile::detail::cpu {
 /// used.
 void emit_atomic_access(const Frame& frame, const ir::Op& op, bool result_is_used);
 void emit_insert(const Frame& frame, const ir::Op& op);
+void emit_print(const Frame& frame, const ir::Op& op);
 
 }  // namespace safetile::detail::cpu

@@ -20,6 +20,7 @@ bool reports_faults(const gpu::LaunchPlan& plan) {
 
 LoadedKernel::LoadedKernel(const Chip& chip, const std::shared_ptr<const ir::Function>& traced, const Binary& binary)
     : Executable(traced, reports_faults(binary.plan)),
+      prints_(ir::contains(traced->body, Opcode::print)),
       name_(traced->name),
       plan_(binary.plan),
       module_(chip.context, binary.artifacts.bytes),

@@ -20,8 +20,10 @@ class LoadedKernel final : public Executable {
 
   /// Needs the device's mutex and context. `fault_flag` is used if may_fail().
   void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const;
+  bool prints() const { return prints_; }
 
  private:
+  bool prints_;
   std::int64_t count_resident_blocks(const Chip& chip) const;
 
   std::string name_;

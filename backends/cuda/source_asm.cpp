@@ -253,6 +253,19 @@ std::string mbarrier(Asm& a, const Instruction& instruction) {
   }
 }
 
+// NVRTC knows printf with no header, and turns it into vprintf.
+std::string print_call(const gpu::Program& program, const Instruction& instruction) {
+  std::string call = "printf(\"";
+  for (const char letter : program.formats[instruction.index]) {
+    const bool plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\' && letter != '?';
+    call += plain ? std::string(1, letter) : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+  }
+  call += '"';
+  for (const Reg input : instruction.inputs) call += ", " + name_of(program, input);
+  return fmt::format("if ({}) {});", instruction.guard == gpu::no_reg ? "true" : name_of(program, instruction.guard),
+                     call);
+}
+
 // Empty statements that keep the compiler from moving the work on these registers across a fence or wait.
 std::string pins(const gpu::Program& program, const Regs& regs) {
   std::string text;
@@ -290,7 +303,9 @@ std::string asm_statement(const gpu::Program& program, const Instruction& instru
     case Code::atomic_global:
     case Code::atomic_shared: return atomic(program, a, instruction);
     case Code::raise:
-      return a.finish(fmt::format("red.relaxed.gpu.global.min.u32 {}, {}", a.address(), instruction.index));
+      // The flag is in host memory. A warp's stores to it merge into one, where each atomic would cross the bus alone.
+      return a.finish(fmt::format("st.relaxed.gpu.global.u32 {}, {}", a.address(), instruction.index));
+    case Code::print: return print_call(program, instruction);
     case Code::load_matrix: {
       const std::string to = a.outputs();
       return a.finish(fmt::format("ldmatrix.sync.aligned.m8n8.x{}{}.shared.b16 {}, {}", instruction.outputs.size(),

@@ -31,6 +31,7 @@ class StreamQueue final : public Queue {
     if (has_finished(serial)) return true;
     const ContextScope scope(chip_.context);
     if (is_done(driver().cuStreamQuery(stream_))) {
+      if (has_printed_) check(driver().cuStreamSynchronize(stream_), "flush what a kernel printed");
       retire(end().serial);
     } else {
       mark_from(serial);
@@ -56,9 +57,11 @@ class StreamQueue final : public Queue {
 
   std::byte* allocate(std::int64_t bytes) override {
     const ContextScope scope(chip_.context);
+    // An atomic on a narrow element swaps the whole word around it.
+    const std::int64_t padded = (bytes + 3) / 4 * 4;
     CUdeviceptr data = 0;
-    const CUresult result = chip_.pool != nullptr ? driver().cuMemAllocFromPoolAsync(&data, bytes, chip_.pool, stream_)
-                                                  : driver().cuMemAlloc(&data, bytes);
+    const CUresult result = chip_.pool != nullptr ? driver().cuMemAllocFromPoolAsync(&data, padded, chip_.pool, stream_)
+                                                  : driver().cuMemAlloc(&data, padded);
     if (result != CUDA_SUCCESS) fail(result, fmt::format("allocate {} bytes on {}", bytes, backend().name()));
     count_step();
     return reinterpret_cast<std::byte*>(data);
@@ -121,6 +124,7 @@ class StreamQueue final : public Queue {
     Serial& last_launch = running_code_[code];
     static_cast<const LoadedKernel&>(*code).launch(stream_, invocation, flag);
     if (flag != nullptr) spare_flags_.pop_back();
+    has_printed_ = has_printed_ || static_cast<const LoadedKernel&>(*code).prints();
     last_launch = note_step(outcome, code.get(), flag);
   }
 
@@ -192,7 +196,10 @@ class StreamQueue final : public Queue {
   }
 
   void retire_passed_marks() {
-    while (!marks_.empty() && is_done(driver().cuEventQuery(marks_.front().event))) retire(marks_.front().serial);
+    while (!marks_.empty() && is_done(driver().cuEventQuery(marks_.front().event))) {
+      if (has_printed_) check(driver().cuEventSynchronize(marks_.front().event), "flush what a kernel printed");
+      retire(marks_.front().serial);
+    }
   }
 
   /// Takes note that the GPU has finished the first `serial` steps.
@@ -225,6 +232,8 @@ class StreamQueue final : public Queue {
   std::unordered_map<std::shared_ptr<const Executable>, Serial> running_code_;  // With its last launch.
   std::vector<CUevent> spare_events_;
   std::vector<std::uint32_t*> spare_flags_;
+  /// The driver writes out what kernels printed when it is asked to wait, and not when it is polled.
+  bool has_printed_ = false;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 
 namespace safetile::detail::gpu {
 
-/// The value of the fault flag while no check has failed. A failed check lowers it to its index.
+/// The value of the fault flag while no check has failed. A failed check sets it to its index.
 inline constexpr std::uint32_t no_fault = 0xFFFFFFFF;
 
 /// One parameter of the device function.

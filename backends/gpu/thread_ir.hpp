@@ -55,7 +55,8 @@ enum class Code : std::uint8_t {
   load_shared,    ///< [address]
   store_shared,   ///< [address, values...]
   atomic_shared,  ///< [address, value] by `combine`.
-  raise,          ///< [fault flag]: atomically lowers it to `index`.
+  raise,          ///< [fault flag]: sets it to `index`. Of several that threads raise, any one stays.
+  print,          ///< [64-bit values...] by the printf format Program::formats[`index`].
 
   // Within a warp; every lane takes part. Only warp_barrier orders memory between lanes.
   shuffle_xor,   ///< [value] from lane (own lane ^ `index`).
@@ -155,6 +156,7 @@ struct Program {
   std::vector<Parameter> signature;  ///< Of the kernel; it tells the simulator which bytes are elements.
   std::vector<Register> registers;
   Instructions body;
+  std::vector<std::string> formats;
   /// For `resources()`.
   std::string schedule;
   int stages = 0;

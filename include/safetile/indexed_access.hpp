@@ -70,6 +70,29 @@ void scatter(const detail::Region<Kind, T, E...>& z, const detail::IndicesFor<X,
   z.traced().scatter(indices.vars, detail::scattered<T>(values, location), mask.var, location);
 }
 
+/// gather, for an Atomic alone.
+template <class T, int... E, class I, int... S, std::size_t N>
+Tile<T, S...> atomic_load(const Atomic<T, E...>& a, const Tile<I, S...> (&indices)[N],
+                          const detail::GatherOption<T, detail::ShapeOf<S...>>& first = {},
+                          const detail::GatherOption<T, detail::ShapeOf<S...>>& second = {},
+                          detail::Location location = detail::Location::here()) {
+  return gather(a, indices, first, second, location);
+}
+
+template <int... S, class T, int... E>
+auto atomic_load(const Atomic<T, E...>& a, const detail::IndicesFor<Tile<T, S...>, E...>& indices,
+                 const detail::GatherOption<T, void>& first = {}, const detail::GatherOption<T, void>& second = {},
+                 detail::Location location = detail::Location::here()) {
+  return gather<S...>(a, indices, first, second, location);
+}
+
+/// scatter, for an Atomic alone.
+template <class T, int... E, class X>
+void atomic_store(const Atomic<T, E...>& a, const detail::IndicesFor<X, E...>& indices, const X& values,
+                  const detail::MaskArgument<void>& mask, detail::Location location = detail::Location::here()) {
+  scatter(a, indices, values, mask, location);
+}
+
 #define SAFETILE_NEEDS_MASK(name)                                                                       \
   template <detail::ParameterKind Kind, class T, int... E, class X>                                     \
   void name(const detail::Region<Kind, T, E...>&, const detail::IndicesFor<X, E...>&, const X&) {       \
@@ -95,6 +118,7 @@ void scatter(const detail::Region<Kind, T, E...>& z, const detail::IndicesFor<X,
   SAFETILE_NEEDS_MASK(name)
 
 SAFETILE_NEEDS_MASK(scatter)
+SAFETILE_NEEDS_MASK(atomic_store)
 SAFETILE_ATOMIC(atomic_add, add)
 SAFETILE_ATOMIC(atomic_min, min)
 SAFETILE_ATOMIC(atomic_max, max)

@@ -9,6 +9,7 @@
 #include <safetile/math.hpp>
 #include <safetile/operators.hpp>
 #include <safetile/parameters.hpp>
+#include <safetile/print.hpp>
 #include <safetile/rearrange.hpp>
 #include <safetile/reduce.hpp>
 #include <safetile/scan.hpp>

@@ -50,7 +50,7 @@ constexpr void check_writable() {
 template <ParameterKind Kind>
 constexpr void check_not_atomic() {
   static_assert(Kind != ParameterKind::atomic,
-                "access an Atomic by index: use at, st::gather, st::scatter, or st::atomic_add and its kin");
+                "write an Atomic by index: use st::atomic_store, or st::atomic_add and its kin");
 }
 
 template <int... E>
@@ -105,7 +105,6 @@ class Region {
   /// Reads all that this program sees.
   auto load(const Option<E...>& first = {}, const Option<E...>& second = {},
             Location location = Location::here()) const {
-    check_not_atomic<Kind>();
     check_fixed<E...>();
     return Fixed<T, E...>(FromTrace{},
                           window_.load({}, {E...}, merge(first.options, second.options, location), location));
@@ -117,7 +116,6 @@ class Region {
                  const std::type_identity_t<Option<S...>>& second = {}, Location location = Location::here()) const {
     static_assert(OwnedKind == ParameterKind::mut, "give load_like the Mut whose tile this should match");
     static_assert(sizeof...(S) == rank, "give load_like a Mut of the same rank, or use st::load_tile");
-    check_not_atomic<Kind>();
     check_fixed<S...>();
     return Fixed<T, S...>(FromTrace{}, window_.load_like(owned.traced(), {S...},
                                                          merge(first.options, second.options, location), location));

@@ -27,7 +27,6 @@ template <int... S, detail::ParameterKind Kind, class T, int... E, std::size_t N
 Tile<T, S...> load_at(const detail::Region<Kind, T, E...>& x, const Index (&offset)[N],
                       const detail::TileOption<T, S...>& first = {}, const detail::TileOption<T, S...>& second = {},
                       detail::Location location = detail::Location::here()) {
-  detail::check_not_atomic<Kind>();
   return {detail::FromTrace{}, x.traced().load(detail::block_position<sizeof...(S), sizeof...(E)>(offset), {S...},
                                                detail::merge(first.options, second.options, location), location)};
 }
@@ -37,7 +36,6 @@ template <int... S, detail::ParameterKind Kind, class T, int... E, std::size_t N
 Tile<T, S...> load_tile(const detail::Region<Kind, T, E...>& x, const Index (&index)[N],
                         const detail::TileOption<T, S...>& first = {}, const detail::TileOption<T, S...>& second = {},
                         detail::Location location = detail::Location::here()) {
-  detail::check_not_atomic<Kind>();
   const auto offsets =
       detail::trace::Window::tile_offsets(detail::block_position<sizeof...(S), sizeof...(E)>(index), {S...}, location);
   return {detail::FromTrace{},

@@ -85,7 +85,18 @@ class Binder {
     }
   }
 
+  void bind_print(Op& op) {
+    const Shape shape = builder_.shape(op.operands.back());
+    std::string position;
+    for (int axis = 0; axis == 0 || axis < specialization_.grid_rank; ++axis) {
+      position += axis == 0 ? "program (%lld" : ", %lld";
+      op.operands.insert(op.operands.begin() + axis, builder_.broadcast(grid_query(Opcode::program_id, axis), shape));
+    }
+    op.attributes.text.insert(0, position + ')');
+  }
+
   std::optional<Values> bind(Op& op) {
+    if (op.code == Opcode::print) bind_print(op);
     if (op.code == Opcode::program_id) return Values{grid_query(op.code, op.attributes.axis)};
     if (op.code >= Opcode::owned_index && op.code <= Opcode::owned_step) return Values{query(op)};
     const int parameter = op.attributes.parameter;

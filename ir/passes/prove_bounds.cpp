@@ -2,6 +2,7 @@
 
 #include "ir/facts.hpp"
 #include "ir/rewrite.hpp"
+#include "ir/scalar.hpp"
 
 namespace safetile::detail::ir {
 namespace {
@@ -17,6 +18,7 @@ class Prover {
   void run() {
     rewrite(builder_, [this](Op& op) -> std::optional<Values> {
       if (info(op.code).form == Form::block_access) prove_access(op);
+      if (const Value implied = prove_logic(op); implied != no_value) return Values{implied};
       if (!is_elementwise(op.code) || op.operands.size() != 2 || !is_integer(builder_.dtype(op.operands[0]))) {
         return std::nullopt;
       }
@@ -41,6 +43,57 @@ class Prover {
       case Opcode::ne: return at_most(a, 1, b) || at_most(b, 1, a) ? answer(code == Opcode::ne) : no_value;
       default: return no_value;
     }
+  }
+
+  Value unbroadcast(Value value) const {
+    const Op* op = builder_.defined_by(value, Opcode::broadcast);
+    return op == nullptr ? value : unbroadcast(op->operands[0]);
+  }
+
+  // The same numbers, before they were broadcast or widened.
+  Value source_of(Value value) const {
+    const Value small = unbroadcast(value);
+    const Op* cast = builder_.defined_by(small, Opcode::cast);
+    if (cast == nullptr) return small;
+    const DType from = builder_.dtype(cast->operands[0]);
+    return is_integer(from) && is_exact_cast(from, builder_.dtype(small)) ? source_of(cast->operands[0]) : small;
+  }
+
+  // Whether one comparison of integers follows from another, as i < 10 does from i <= 7.
+  bool follows(const Op& goal, const Op& given) const {
+    const auto is_order = [&](const Op& op) {
+      return (op.code == Opcode::lt || op.code == Opcode::le) && is_integer(builder_.dtype(op.operands[0]));
+    };
+    if (!is_order(goal) || !is_order(given)) return false;
+    const auto side = [&](const Op& op, int index) { return source_of(op.operands[index]); };
+    const int margin = int{goal.code == Opcode::lt} - int{given.code == Opcode::lt};
+    return (side(goal, 0) == side(given, 0) && at_most(side(given, 1), margin, side(goal, 1))) ||
+           (side(goal, 1) == side(given, 1) && at_most(side(goal, 0), margin, side(given, 0)));
+  }
+
+  // `budget` bounds the search, since conditions may share their parts.
+  bool implies(Value given, Value goal, int& budget) const {
+    if (unbroadcast(given) == unbroadcast(goal)) return true;
+    const Op* from = builder_.definition(unbroadcast(given));
+    const Op* to = builder_.definition(unbroadcast(goal));
+    if (from == nullptr || to == nullptr || --budget < 0) return false;
+    if (to->code == Opcode::bit_and)
+      return implies(given, to->operands[0], budget) && implies(given, to->operands[1], budget);
+    if (from->code == Opcode::bit_and)
+      return implies(from->operands[0], goal, budget) || implies(from->operands[1], goal, budget);
+    return follows(*to, *from);
+  }
+
+  // An author's mask often holds the bounds of its access. That has the mask `wanted & exists`, and checks
+  // `exists | !wanted`.
+  Value prove_logic(const Op& op) {
+    if ((op.code != Opcode::bit_and && op.code != Opcode::bit_or) || builder_.dtype(op.result()) != DType::boolean)
+      return no_value;
+    int budget = 200;
+    if (op.code == Opcode::bit_and) return implies(op.operands[0], op.operands[1], budget) ? op.operands[0] : no_value;
+    const Op* negation = builder_.defined_by(unbroadcast(op.operands[1]), Opcode::bit_not);
+    if (negation == nullptr || !implies(negation->operands[0], op.operands[0], budget)) return no_value;
+    return builder_.broadcast(builder_.boolean(true), builder_.shape(op.result()));
   }
 
   // A program exists only if its tile starts inside each Mut.

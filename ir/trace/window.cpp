@@ -68,17 +68,15 @@ class WindowAccess {
     }
   }
 
-  Var valid(const Shape& shape) {
-    Values coordinates;
-    for (int axis = 0; axis < std::ssize(shape); ++axis) {
-      Shape line(shape.size(), 1);
-      line[axis] = shape[axis];
-      coordinates.push_back(builder_.iota(line, axis));
-    }
-    return tracer_.declare(builder_.broadcast(inside(place(coordinates)), shape));
+  WindowAccess& plainly() {
+    bits_ = ir::plain_access;
+    return *this;
   }
 
+  Var valid(const Shape& shape) { return tracer_.declare(builder_.broadcast(inside(place_tile(shape)), shape)); }
+
   Var load(const Shape& shape, const AccessOptions& options) {
+    if (parameter().kind == ParameterKind::atomic) return load_atomically(shape, options);
     const Shape full = with_dropped_axes(shape);
     const ir::BlockAccess access{maps_, pad(options),
                                  builder_.reshape(builder_.broadcast(mask(options.mask), shape), full)};
@@ -100,12 +98,12 @@ class WindowAccess {
     for (const Var& index : indices) offsets.push_back(tracer_.read(index));
     const Values coordinates = place(offsets);
     const Value wanted = mask(options.mask);
-    const Value exists = inside(coordinates);
+    const Value exists = parameter().raw ? builder_.boolean(true) : inside(coordinates);
     const std::string why =
         fmt::format("an index is outside argument {} ({}); correct it, or leave it out with st::mask",
                     window_.parameter_, ir::to_string(parameter()));
     const Value allowed = builder_.apply(Opcode::bit_or, {exists, builder_.apply(Opcode::bit_not, {wanted})});
-    builder_.append({.code = Opcode::check, .operands = {allowed}, .attributes = {.text = why}});
+    if (!parameter().raw) builder_.append({.code = Opcode::check, .operands = {allowed}, .attributes = {.text = why}});
 
     Values all = coordinates;
     all.insert(all.end(), data.rbegin(), data.rend());
@@ -121,7 +119,18 @@ class WindowAccess {
 
  private:
   ir::Op op(Opcode code, Values operands) const {
-    return {.code = code, .operands = std::move(operands), .attributes = {.parameter = window_.parameter_}};
+    return {
+        .code = code, .operands = std::move(operands), .attributes = {.parameter = window_.parameter_, .bits = bits_}};
+  }
+
+  Var load_atomically(const Shape& shape, const AccessOptions& options) {
+    Values all = place_tile(shape);
+    const Value wanted = builder_.broadcast(builder_.both(inside(all), mask(options.mask)), shape);
+    // The ragged edge is no check, so it goes in the part of the mask that remove_checks keeps.
+    all.push_back(builder_.both(wanted, builder_.boolean(true)));
+    builder_.broadcast_together(all);
+    all.insert(all.end() - 1, pad(options));
+    return tracer_.declare(builder_.make(op(Opcode::gather, std::move(all)), {parameter().dtype, shape}));
   }
 
   Value pad(const AccessOptions& options) {
@@ -148,6 +157,19 @@ class WindowAccess {
     return coordinates;
   }
 
+  /// The same for every element of a tile.
+  Values place_tile(const Shape& shape) {
+    Values offsets;
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      Shape line(shape.size(), 1);
+      line[axis] = shape[axis];
+      const Value step = maps_[visible_[axis]].step;
+      const Value count = builder_.iota(line, axis);
+      offsets.push_back(builder_.constant_value(step) == Bits{1} ? count : builder_.mul(count, step));
+    }
+    return place(offsets);
+  }
+
   Value inside(const Values& coordinates) {
     Value exists = builder_.boolean(true);
     for (std::size_t axis = 0; axis < maps_.size(); ++axis) {
@@ -161,6 +183,7 @@ class WindowAccess {
   ir::Builder& builder_;
   std::vector<ir::AxisMap> maps_;
   std::vector<int> visible_;
+  Bits bits_ = 0;
 };
 
 Window::Window(int parameter) : parameter_(parameter) {
@@ -253,6 +276,16 @@ Var Window::atomic(Combine how, const Vars& indices, const Var& tile, const std:
   Values data{tracer.read(tile)};
   if (expected) data.push_back(tracer.read(*expected));
   return tracer.declare(WindowAccess(*this, location).indexed(Opcode::atomic, how, indices, data, {.mask = mask}));
+}
+
+Var Window::load_raw(const Var& offsets, const AccessOptions& options, Location location) const {
+  WindowAccess access(*this, location);
+  return Tracer::current().declare(access.plainly().indexed(Opcode::gather, {}, {offsets}, {}, options));
+}
+
+void Window::store_raw(const Var& offsets, const Var& tile, const std::optional<Var>& mask, Location location) const {
+  WindowAccess access(*this, location);
+  access.plainly().indexed(Opcode::scatter, {}, {offsets}, {Tracer::current().read(tile)}, {.mask = mask});
 }
 
 }  // namespace trace

@@ -29,7 +29,7 @@ void store_row(st::Mut<float, 2, 8> z, st::Ref<float, 2, 8> x) { MISTAKE(x, z)[0
 void count(st::Mut<int, 8> z, Counters a) { st::atomic_add(MISTAKE(z, a), {st::iota<8>()}, z.load(), st::all); }
 #endif
 
-#if TWINS || A_PLAIN_STORE_TO_AN_ATOMIC  // access an Atomic by index
+#if TWINS || A_PLAIN_STORE_TO_AN_ATOMIC  // write an Atomic by index
 void overwrite(st::Mut<int, 8> z, Counters a) { st::store_tile(MISTAKE(a, z), {a.extent(0)}, z.load()); }
 #endif
 

@@ -58,3 +58,9 @@ auto lossy(Matrix a, st::Tile<MISTAKE(st::f16, float), 16, 16> sum) { return st:
 #if TWINS || EXP_OF_INTEGERS  // this needs a float tile: convert with st::cast<float>
 auto grow(MISTAKE(Integers, Floats) a) { return st::exp(a); }
 #endif
+
+#if TWINS || A_TILE_OF_RANK_7  // use at most 6 axes
+template <int... More>
+using Deep = st::Tile<float, 1, 1, 1, 1, 1, 1, More...>;
+void deep() { const Deep<MISTAKE(1, )> tile = 0; }
+#endif

@@ -60,7 +60,7 @@ TEST_CASE("words hold their first element lowest") {
   CHECK(out == std::vector<std::uint32_t>{0x01000001, 0xC0003F80, 0xFFFFC000, 0});
 }
 
-TEST_CASE("the lowest raised check is returned") {
+TEST_CASE("a raised check is returned") {
   Assembler a(32);
   const Reg flag = a.parameter({.kind = KernelParameter::Kind::fault_flag});
   a.emit({.code = Code::raise, .inputs = {flag}, .guard = a.with(Opcode::eq, a.block(), 1), .index = 5});

@@ -1,9 +1,20 @@
 #include "backends/gpu/emit/indexed_access.hpp"
 
+#include <algorithm>
+
 #include "backends/gpu/emit/addressing.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
 
 namespace safetile::detail::gpu {
+namespace {
+
+// Raw pointers may overlap, so they share one resource.
+int resource_of(const ir::Function& function, int parameter) {
+  const std::vector<Parameter>& all = function.parameters;
+  return all[parameter].raw ? static_cast<int>(std::ranges::find_if(all, &Parameter::raw) - all.begin()) : parameter;
+}
+
+}  // namespace
 
 RegisterTile emit_indexed_access(Context& context, const Op& access, const Layout& layout) {
   ThreadBuilder& builder = context.builder;
@@ -13,11 +24,12 @@ RegisterTile emit_indexed_access(Context& context, const Op& access, const Layou
   const bool is_gather = access.code == Opcode::gather;
   const bool is_used = !access.results.empty() && context.analysis.use_count(access.result()) > 0;
   // Another program may change an Atomic between two threads' reads, and copies of an element must agree.
-  const bool once = !is_gather || parameter.kind == ParameterKind::atomic;
+  const bool is_atomic = ir::is_atomic_access(context.analysis.function, access);
+  const bool once = !is_gather || is_atomic;
   if (parameter.kind != ParameterKind::ref) {
     const bool commutes =
         access.code == Opcode::atomic && !is_used && how != Combine::exchange && how != Combine::compare_exchange;
-    builder.emit(hazard(access.attributes.parameter, !is_gather,
+    builder.emit(hazard(resource_of(context.analysis.function, access.attributes.parameter), !is_gather,
                         commutes ? context.pattern_number({static_cast<int>(how)}) : 0));
   }
 
@@ -45,7 +57,7 @@ RegisterTile emit_indexed_access(Context& context, const Op& access, const Layou
     instruction.code = is_gather ? Code::load_global : Code::atomic_global;
     instruction.combine = how;
     instruction.read_only = parameter.kind == ParameterKind::ref;
-    instruction.atomic = parameter.kind == ParameterKind::atomic;
+    instruction.atomic = is_atomic;
     if (operands.expected != ir::no_value) instruction.inputs.push_back(builder.pack({get(operands.expected)}).front());
     const Regs old =
         builder.unpack(builder.emit(std::move(instruction), ThreadBuilder::packed_types(parameter.dtype, runs.width)),

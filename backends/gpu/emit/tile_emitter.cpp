@@ -6,6 +6,7 @@
 #include "backends/gpu/emit/fold.hpp"
 #include "backends/gpu/emit/indexed_access.hpp"
 #include "backends/gpu/emit/lookup.hpp"
+#include "backends/gpu/emit/print.hpp"
 #include "backends/gpu/emit/product.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
 #include "ir/diagnostics.hpp"
@@ -51,6 +52,7 @@ void TileEmitter::emit(const Op& op) {
     case Opcode::do_while: return emit_loop(op, {});
     case Opcode::branch: return emit_branch(op);
     case Opcode::check: return emit_check(op);
+    case Opcode::print: return emit_print(context, op, context.layouts.inputs.at(&op));
     case Opcode::reduce:
     case Opcode::scan: return emit_fold_results(op);
     case Opcode::load: return emit_load_group(op);

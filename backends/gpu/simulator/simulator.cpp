@@ -10,6 +10,7 @@
 #include "backends/gpu/simulator/instructions.hpp"
 #include "backends/gpu/simulator/violation.hpp"
 #include "ir/diagnostics.hpp"
+#include "ir/print_line.hpp"
 
 namespace safetile::detail::gpu {
 namespace simulator {
@@ -22,7 +23,15 @@ void raise(Warp& warp, const Instruction& instruction, LaneMask active) {
   for_each_lane(active, [&](int lane) {
     if (warp.address(instruction, lane) != reinterpret_cast<std::uintptr_t>(&flag)) fail("that is not the fault flag");
   });
-  flag = std::min<std::uint32_t>(flag, instruction.index);
+  flag = instruction.index;
+}
+
+void print(const Warp& warp, const Instruction& instruction, LaneMask active) {
+  for_each_lane(active, [&](int lane) {
+    std::vector<Bits> values;
+    for (const Reg input : instruction.inputs) values.push_back(warp.read(input)[lane]);
+    ir::print_line(warp.machine->program.formats[instruction.index].c_str(), values.data());
+  });
 }
 
 void control_warpgroup(Warp& warp, const Instruction& instruction, LaneMask active) {
@@ -73,6 +82,7 @@ bool execute(Warp& warp, const Instruction& instruction, LaneMask active) {
     case Code::atomic_global:
     case Code::atomic_shared: update_atomically(warp, instruction, active); break;
     case Code::raise: raise(warp, instruction, active); break;
+    case Code::print: print(warp, instruction, active); break;
     case Code::load_matrix:
     case Code::store_matrix: move_matrices(warp, instruction, active); break;
     case Code::mma: mma(warp, instruction, active); break;

@@ -23,6 +23,7 @@ const char* mnemonic(const Instruction& instruction) {
     case Code::load_shared: return "load_shared";
     case Code::store_shared: return "store_shared";
     case Code::atomic_shared: return "atomic_shared";
+    case Code::print: return "print";
     case Code::raise: return "raise";
     case Code::shuffle_xor: return "shuffle_xor";
     case Code::shuffle_from: return "shuffle_from";

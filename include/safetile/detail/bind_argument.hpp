@@ -38,6 +38,9 @@ struct ArgumentTraits<AtomicView<T, Rank>> : TensorArgumentTraits<ParameterKind:
 template <class... Arguments>
 using LaunchResult = typename JoinGiven<typename ArgumentTraits<std::remove_cvref_t<Arguments>>::Given...>::type;
 
+template <class X>
+inline constexpr bool is_raw_address = false;
+
 template <class T, class N>
 LaunchArgument bind_number(N number) {
   if constexpr (!std::is_integral_v<T>) {
@@ -58,7 +61,11 @@ template <class Declared, class X>
 LaunchArgument bind_argument(X&& argument) {
   using Passed = ArgumentTraits<std::remove_cvref_t<X>>;
   constexpr Parameter parameter = Declared::description;
-  if constexpr (parameter.kind != Passed::kind) {
+  if constexpr (parameter.raw != is_raw_address<std::remove_cvref_t<X>>) {
+    static_assert(!parameter.raw, "this parameter is a Pointer: pass st::unsafe::pointer(t)");
+    static_assert(parameter.raw, "only a Pointer takes an address: declare the parameter as st::unsafe::Pointer");
+    return {};
+  } else if constexpr (parameter.kind != Passed::kind) {
     static_assert(parameter.kind != ParameterKind::mut, "this parameter is a Mut: pass st::partition(t)");
     static_assert(parameter.kind != ParameterKind::atomic, "this parameter is an Atomic: pass st::atomic(t)");
     static_assert(parameter.kind != ParameterKind::ref, "this parameter is a Ref: pass a plain tensor or view");

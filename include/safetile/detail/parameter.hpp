@@ -15,6 +15,8 @@ struct Parameter {
   DType dtype = DType::none;
   int rank = 0;
   std::array<int, max_rank> extents{};  ///< What one program sees; `dyn` for a whole axis.
+  /// An st::unsafe::Pointer: an Atomic of rank 1 with no bounds, which may overlap other arguments.
+  bool raw = false;
 
   friend constexpr bool operator==(const Parameter&, const Parameter&) = default;
 };

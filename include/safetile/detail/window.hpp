@@ -39,6 +39,10 @@ class Window {
   Var atomic(Combine how, const Vars& indices, const Var& tile, const std::optional<Var>& expected,
              const std::optional<Var>& mask, Location location) const;
 
+  /// Through a raw pointer, and not atomic.
+  Var load_raw(const Var& offsets, const AccessOptions& options, Location location) const;
+  void store_raw(const Var& offsets, const Var& tile, const std::optional<Var>& mask, Location location) const;
+
  private:
   friend class WindowAccess;
 
