@@ -25,6 +25,7 @@ struct Map {
 
   template <class... X>
   struct Body {
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes its parameters by value.
     void operator()(Mut<T, E...> y, Input<X>... inputs) const { y.store(Function{}(read(inputs, y)...)); }
   };
 
