@@ -91,13 +91,17 @@ TEST_CASE("a user's combiner sees narrow floats as float, and may read scalars f
       reduced([](double a, double b) { return std::min(a + b, 30001.0); }));
 }
 
+Scalar<std::int16_t> last_nonzero(const Scalar<std::int16_t>& earlier, const Scalar<std::int16_t>& later) {
+  return where(later != 0, later, earlier);
+}
+
 TEST_CASE("a scan keeps the order of a combiner that is not commutative", "[sanitize]") {
   ON_EACH_DEVICE(device);
   const auto fill_gaps = [](double earlier, double later) { return later != 0 ? later : earlier; };
   const OneTile<std::int16_t, 2, 700> tile(device, -1, 1);
-  static constexpr auto fill = [](auto earlier, auto later) { return where(later != 0, later, earlier); };
-  tile.check(1, [](auto x) { return scan<1>(x, 0, fill); }, scanned(fill_gaps));
-  tile.check(1, [](auto x) { return scan<1>(x, 0, fill, {.reverse = true}); }, scanned(fill_gaps, {.reverse = true}));
+  tile.check(1, [](auto x) { return scan<1>(x, 0, last_nonzero); }, scanned(fill_gaps));
+  tile.check(
+      1, [](auto x) { return scan<1>(x, 0, last_nonzero, {.reverse = true}); }, scanned(fill_gaps, {.reverse = true}));
 }
 
 TEST_CASE("a scan over two tiles solves a linear recurrence", "[sanitize]") {
@@ -118,12 +122,12 @@ TEST_CASE("a reduction over tiles of different types keeps them together", "[san
       .check(
           1,
           [](auto x) {
-            const auto [top, count, tied] =
-                reduce<1>(std::tuple{x, Tile<std::int64_t, 2, 1000>(1), Tile<bool, 2, 1000>(false)},
-                          std::tuple{-infinity, 0, false}, [](auto a, auto m, auto a_tied, auto b, auto n, auto b_tied) {
-                            return std::tuple{max(a, b), where(a >= b, m, 0) + where(b >= a, n, 0),
-                                              a == b || where(a > b, a_tied, b_tied)};
-                          });
+            const auto [top, count, tied] = reduce<1>(
+                std::tuple{x, Tile<std::int64_t, 2, 1000>(1), Tile<bool, 2, 1000>(false)},
+                std::tuple{-infinity, 0, false}, [](auto a, auto m, auto a_tied, auto b, auto n, auto b_tied) {
+                  return std::tuple{max(a, b), where(a >= b, m, 0) + where(b >= a, n, 0),
+                                    a == b || where(a > b, a_tied, b_tied)};
+                });
             return where(tied, top * cast<float>(count), 0);
           },
           [](const Numbers& line) {

@@ -57,9 +57,9 @@ class OneTile {
  public:
   using Input = Tile<T, S...>;
 
-  OneTile(Device device, Numbers values) : device_(std::move(device)), values_(std::move(values)) {}
+  OneTile(Device device, Numbers values) : device_(device), values_(std::move(values)) {}
   /// Whole numbers from `low` to `high`.
-  OneTile(Device device, int low, int high) : OneTile(std::move(device), random_numbers((S * ...), low, high)) {}
+  OneTile(Device device, int low, int high) : OneTile(device, random_numbers((S * ...), low, high)) {}
 
   const Numbers& values() const { return values_; }
 
@@ -72,15 +72,16 @@ class OneTile {
   template <class Function>
   void check(int axis, Function function, const LineModel& model,
              detail::Location location = detail::Location::here()) const {
-    INFO("line " << location.line << ": axis " << axis << " of " << detail::ir::to_string(detail::ir::Type{detail::dtype_of<T>, {S...}}));
+    INFO("line " << location.line << ": axis " << axis << " of "
+                 << detail::ir::to_string(detail::ir::Type{detail::dtype_of<T>, {S...}}));
     CHECK_SAME(run(function), along(values_, {S...}, axis, model));
   }
 
  private:
   template <class Function, class U, int... R>
   Numbers run_into(std::type_identity<Tile<U, R...>> /*result*/) const {
-    static const Kernel kernel{"one_tile",
-                               [](Mut<double, R...> z, Ref<T, S...> x) { z.store(cast<double>(Function{}(x.load()))); }};
+    static const Kernel kernel{
+        "one_tile", [](Mut<double, R...> z, Ref<T, S...> x) { z.store(cast<double>(Function{}(x.load()))); }};
     std::vector<T> elements;
     elements.reserve(values_.size());
     for (const double value : values_) elements.push_back(static_cast<T>(value));

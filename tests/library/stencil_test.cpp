@@ -33,7 +33,7 @@ TEST_CASE("a stencil takes a rule, which computes in the result's type", "[sanit
   ON_EACH_DEVICE(device);
   const Matrix x = map(random_matrix(19, 131, 1, 1), [](double value) { return 10 * value + 170; });
   Placed<std::int16_t> y(device, 19, 131);
-  kernels::stencil(y.view(), Placed<std::uint8_t>(device, x, Layout::transposed).view(), [](auto at) {
+  kernels::stencil(y.view(), Placed<std::uint8_t>(device, x, Layout::transposed).view(), [](const auto& at) {
     return at(-1, 0) + 2 * at(0, -1) + 3 * at(1, 1) - 7 * at(0, 0);
   }).sync();
   CHECK_HOLDS(y, weighted_neighbours(x, Matrix{3, 3, {0, 1, 0, 2, -7, 0, 0, 0, 3}}, 0));

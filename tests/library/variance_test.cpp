@@ -10,7 +10,7 @@ void check_variance(const Device& device, int rows, int columns, int correction,
   // Far from 0, which ruins a sum of squares, and rising, so that the pieces of a row differ in their means.
   const Matrix noise = random_matrix(rows, columns, 1);
   const Matrix x =
-      generate(rows, columns, [&](auto row, auto column) { return 1000 + column / 4096 + noise(row, column); });
+      generate(rows, columns, [&](auto row, auto column) { return 1000 + (column >> 12) + noise(row, column); });
   const Matrix squares =
       zip(x, reduce(x, 1, std::plus{}), [&](double value, double sum) { return std::pow(value - sum / columns, 2); });
   Placed<float> y(device, 1, rows, Layout::strided);
