@@ -47,14 +47,9 @@ void try_mutants(Program program, const ir::Invocation& invocation, Outcome& out
   });
 }
 
-TEST_CASE("a lowered gemm fails in the simulator without any one of its barriers, waits and fences") {
-  const std::string name = GENERATE("sm_80", "sm_90a", "wave64");
-  const int cluster = GENERATE(1, 2);
-  if (cluster > 1 && name != "sm_90a") return;
-  CAPTURE(name, cluster);
-  const Target target = *find_gpu_target(name);
-  Outcome outcome;
-  const auto compile = [&](const ir::Function& traced, const ir::Specialization& specialization) -> HostCode {
+Device mutating_device(const std::string& name, Outcome& outcome) {
+  const Target target = find_gpu_target(name).value_or(Target{});
+  const auto compile = [target, &outcome](const ir::Function& traced, const ir::Specialization& specialization) -> HostCode {
     Program program = lower(ir::optimize(traced, specialization), specialization, target);
     program.signature = traced.parameters;
     return [&outcome, program](const ir::Invocation& invocation) {
@@ -62,7 +57,46 @@ TEST_CASE("a lowered gemm fails in the simulator without any one of its barriers
       return ir::Fault();
     };
   };
-  const Device device = make_host_device("mutants:" + name, compile, target.warpgroup_matrix);
+  return make_host_device("mutants:" + name, compile, target.warpgroup_matrix);
+}
+
+// The loop uses its buffer again, so that it needs the barrier before each write as well as the one after.
+template <class Step>
+void check_mutants_are_caught(Step /*step*/) {
+  const std::string name = GENERATE("sm_80", "sm_90a", "wave64");
+  CAPTURE(name);
+  const Kernel kernel{"repeated", [](Mut<float, 64, 64> z, Ref<float, dyn, 64> x) {
+    Tile<float, 64, 64> sum = 0;
+    for (auto k : range(ceil_div(x.extent(0), 64))) sum = sum + Step{}(load_tile<64, 64>(x, {k, 0}));
+    z.store(sum);
+  }};
+  Outcome outcome;
+  const Device device = mutating_device(name, outcome);
+  auto z = zeros<float>(device, {64, 64});
+  launch(kernel, partition(z), zeros<float>(device, {192, 64})).with({.warps = 4}).sync();
+  CHECK(outcome.caught > 0);
+  CHECK_THAT(outcome.missed, Catch::Matchers::IsEmpty());
+}
+
+TEST_CASE("a lowered reduction fails in the simulator without any one of its barriers") {
+  check_mutants_are_caught([](const auto& tile) { return reduce_sum<0>(tile); });
+}
+
+TEST_CASE("a lowered transpose fails in the simulator without any one of its barriers") {
+  check_mutants_are_caught([](const auto& tile) { return tile * transpose(tile); });
+}
+
+TEST_CASE("a lowered scan fails in the simulator without any one of its barriers") {
+  check_mutants_are_caught([](const auto& tile) { return scan_sum<0>(tile); });
+}
+
+TEST_CASE("a lowered gemm fails in the simulator without any one of its barriers, waits and fences") {
+  const std::string name = GENERATE("sm_80", "sm_90a", "wave64");
+  const int cluster = GENERATE(1, 2);
+  if (cluster > 1 && name != "sm_90a") return;
+  CAPTURE(name, cluster);
+  Outcome outcome;
+  const Device device = mutating_device(name, outcome);
   auto c = zeros<bf16>(device, {256, 384});
   launch(safetile::test::gemm<bf16, 128, 128, 32>, partition(c), zeros<bf16>(device, {256, 128}),
          zeros<bf16>(device, {128, 384}))
