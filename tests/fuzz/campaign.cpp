@@ -127,7 +127,7 @@ class Runner {
     workers.clear();
     Findings findings{.failing_seeds = {failing_.begin(), failing_.end()}};
     for (const auto& [device, tally] : tallies_) {
-      fmt::print("{}: {} kernels {}, {} of them with a failed check as in the reference; {} refused, {} wrong\n",
+      fmt::print("{}: {} kernels {} ({} failed a check), {} were refused, {} were wrong\n",
                  device, tally.right, campaign_.compares ? "matched" : "compiled", tally.faulted, tally.refused,
                  tally.wrong);
       findings.launches += tally.right + tally.refused + tally.wrong;

@@ -47,7 +47,7 @@ TEST_CASE("random kernels give what the reference gives", "[run]") {
   std::vector<Device> devices = test::devices();
   std::erase(devices, Device::reference());
   if (devices.empty()) SKIP("the only device is the reference");
-  check_campaign(devices, 200, true);
+  check_campaign(devices, 300, true);
 }
 
 TEST_CASE("NVRTC accepts the source of random kernels", "[compile]") {

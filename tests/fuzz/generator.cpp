@@ -8,7 +8,7 @@ Setup generate_kernel(std::uint64_t seed) { return Generator(seed).generate(); }
 Generator::Generator(std::uint64_t seed)
     : random_(seed), tracer_(trace::Tracer::current()), builder_(tracer_.builder()) {}
 
-Setup Generator::generate() {
+void Generator::choose_launch() {
   const int grid_rank = random_.pick({1, 1, 2, 2, 2, 3});
   for (int axis = 0; axis < grid_rank; ++axis) setup_.grid.emplace_back(random_.between(1, grid_rank == 1 ? 5 : 2));
   if (random_.percent(35)) setup_.options.warps = random_.pick({1, 1, 2, 2, 4, 4, 4, 8, 8, 16, 32});
@@ -16,9 +16,17 @@ Setup Generator::generate() {
   if (random_.percent(40)) setup_.options.cluster = random_.pick({1, 2, 2});
   if (random_.percent(20)) setup_.options.schedule = random_.pick({Schedule::multistage, Schedule::warp_specialized});
   // With few warps a large tile is a long program, and slow to compile.
-  most_elements_ = random_.pick({64, 256, 256, 512, 1024, 2048});
+  most_elements_ = random_.pick({64, 256, 256, 512, 1024, usual_elements});
   if (setup_.options.warps > 0) most_elements_ = std::min(most_elements_, 256 * setup_.options.warps);
   may_fault_ = random_.percent(8);
+  suits_warpgroups_ = random_.percent(12);
+  if (suits_warpgroups_) {
+    setup_.options.warps = random_.pick({0, 0, 0, 4, 4, 8, 16});
+    setup_.options.schedule = Schedule::automatic;
+    if (random_.percent(70)) setup_.grid = {random_.pick({1, 2, 2, 2, 4}), random_.pick({1, 2, 2, 3})};
+  } else if (setup_.options.warps == 0 && random_.percent(5)) {
+    most_elements_ = 4 * usual_elements * random_.between(1, 2);  // These change their layout in several rounds.
+  }
 
   if (random_.percent(8)) {
     // One huge broadcast argument makes the whole launch use 64-bit offsets.
@@ -26,12 +34,21 @@ Setup Generator::generate() {
                    .layout = {.rank = 1, .extents = {std::int64_t{1} << 33}},
                    .storage_elements = 1});
   }
-  if (random_.percent(20)) {
+}
+
+Setup Generator::generate() {
+  choose_launch();
+  if (suits_warpgroups_ || random_.percent(15)) {
     statements(random_.below(2));
-    product();
+    if (random_.percent(15)) {
+      loop_around(&Generator::product);
+    } else {
+      product();
+    }
+    if (random_.percent(12)) product();
     statements(random_.below(3));
   } else {
-    statements(random_.between(2, 7));
+    statements(random_.between(2, most_elements_ > usual_elements ? 3 : 7));
   }
   if (items_.empty()) elementwise();
   if (!items_.empty()) items_.back().used = false;
@@ -105,7 +122,7 @@ Value Generator::trip_count() {
   }
 }
 
-void Generator::loop() {
+void Generator::loop_around(void (Generator::*first)()) {
   const bool counted = random_.percent(70);
   const std::vector<Type> types = carried_types();
   const Values initial = operands_of(types);
@@ -118,7 +135,8 @@ void Generator::loop() {
   ++depth_;
   const Value turn = loop_indices_.emplace_back(builder_.add_argument({DType::i64}));
   for (const Type& type : types) keep(builder_.add_argument(type));
-  statements(random_.between(1, 3));
+  (this->*first)();
+  statements(random_.below(3));
   Values yields = operands_of(types);
   std::vector<Type> results = types;
   if (!counted) {

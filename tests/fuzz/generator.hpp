@@ -42,6 +42,7 @@ class Generator {
   /// Whole numbers up to here add and multiply exactly in f32.
   static constexpr double exact_limit = 1 << 23;
   static constexpr int most_trips = 5;
+  static constexpr int usual_elements = 2048;
 
   struct Item {
     Value value = ir::no_value;
@@ -56,6 +57,7 @@ class Generator {
   };
 
   // generator.cpp: statements and control flow.
+  void choose_launch();
   void statements(int count);
   void statement();
   std::vector<Type> carried_types();
@@ -63,7 +65,8 @@ class Generator {
   /// Forgets the values made since there were `count`, after storing some that nothing used.
   void leave_scope(std::size_t count, int most_stored);
   Value trip_count();
-  void loop();
+  void loop() { loop_around(&Generator::statement); }
+  void loop_around(void (Generator::*first)());
   void branch();
   void check();
 
@@ -142,6 +145,8 @@ class Generator {
   int depth_ = 0;
   int most_elements_ = 0;
   bool may_fault_ = false;
+  /// Its products suit TMA, wgmma and multicast, whose many conditions chance alone would seldom meet.
+  bool suits_warpgroups_ = false;
 };
 
 }  // namespace safetile::detail::fuzz

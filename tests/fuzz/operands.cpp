@@ -25,6 +25,7 @@ Shape Generator::new_shape() {
     shape[axis] = extent;
     room /= extent;
   }
+  for (; most_elements_ > usual_elements && rank > 0 && room > 1; room /= 2) shape[random_.below(rank)] *= 2;
   return shape;
 }
 

@@ -7,12 +7,12 @@ namespace safetile::detail::fuzz {
 
 Generator::Product Generator::any_product() {
   Product product{};
-  product.dtype = random_.percent(70) ? random_.pick({DType::f16, DType::bf16}) : any_dtype();
+  product.dtype = suits_warpgroups_ || random_.percent(55) ? random_.pick({DType::f16, DType::bf16}) : any_dtype();
   if (product.dtype == DType::boolean) product.dtype = DType::i8;
   const bool on_tensor_cores = product.dtype == DType::f16 || product.dtype == DType::bf16;
-  product.aligned = random_.percent(75);
-  if (on_tensor_cores && random_.percent(70)) {
-    product.m = random_.pick({16, 32, 64, 64, 64, 64, 128, 128, 192});
+  product.aligned = random_.percent(suits_warpgroups_ ? 95 : 70);
+  if (suits_warpgroups_ || (on_tensor_cores && random_.percent(60))) {
+    product.m = suits_warpgroups_ ? random_.pick({64, 64, 64, 128, 128, 192}) : random_.pick({16, 32, 48, 64, 128});
     product.n = random_.pick({8, 16, 24, 32, 32, 48, 64, 64, 96, 128});
     product.k = random_.pick({16, 16, 32, 32, 48, 64, 64, 128});
   } else {
