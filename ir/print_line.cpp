@@ -10,7 +10,9 @@ namespace safetile::detail::ir {
 void print_line(const char* format, const Bits* values) noexcept {
   flockfile(stdout);
   for (const char* at = format; *at != '\0'; ++at) {
-    if (*at != '%' || *++at == '%') {
+    const bool escaped = *at == '%';
+    if (escaped) ++at;
+    if (!escaped || *at == '%') {
       std::putchar(*at);
       continue;
     }

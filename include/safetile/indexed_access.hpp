@@ -53,7 +53,7 @@ template <int... S, detail::ParameterKind Kind, class T, int... E>
 auto gather(const detail::Region<Kind, T, E...>& x, const detail::IndicesFor<Tile<T, S...>, E...>& indices,
             const detail::GatherOption<T, void>& first = {}, const detail::GatherOption<T, void>& second = {},
             detail::Location location = detail::Location::here()) {
-  const detail::Unshaped<T> values{
+  detail::Unshaped<T> values{
       x.traced().gather(indices.vars, detail::merge(first.options, second.options, location), location)};
   if constexpr (sizeof...(S) == 0) {
     return values;

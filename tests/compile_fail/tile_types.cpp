@@ -62,5 +62,5 @@ auto grow(MISTAKE(Integers, Floats) a) { return st::exp(a); }
 #if TWINS || A_TILE_OF_RANK_7  // use at most 6 axes
 template <int... More>
 using Deep = st::Tile<float, 1, 1, 1, 1, 1, 1, More...>;
-void deep() { const Deep<MISTAKE(1, )> tile = 0; }
+auto deep() { return Deep<MISTAKE(1, )>(0); }
 #endif

@@ -40,6 +40,7 @@ class RandomProgram {
     builder_.emit(std::move(loop), {});
     function.body = builder_.close();
     verify(function, "generating");
+    extent = pick<std::int64_t>({0, 16, 48, 4096, narrow_limit});
   }
 
   /// What each value was, in each lane of each turn.
@@ -47,7 +48,7 @@ class RandomProgram {
     std::vector<std::int64_t> output(values.size() * columns);
     const std::array<Argument, 3> arguments{
         {{reinterpret_cast<std::byte*>(output.data()), {std::ssize(values), columns}, {columns, 1}},
-         {.extents = {pick<std::int64_t>({0, 16, 48, 4096, narrow_limit})}, .strides = {1}},
+         {.extents = {extent}, .strides = {1}},
          {.scalar = random_bits()}}};
     interpret(function, {arguments});
     std::vector<std::array<Wide, columns>> rows(values.size());
@@ -60,6 +61,7 @@ class RandomProgram {
 
   Function function;
   Values values;
+  std::int64_t extent = 0;  ///< Of the Ref.
 
  private:
   template <class T>
@@ -111,7 +113,8 @@ TEST_CASE("intervals, divisors and orderings hold for every value that random pr
   int orderings = 0;
   for (unsigned seed = 0; seed < programs; ++seed) {
     RandomProgram program(seed);
-    const Specialization dense = assume_dense(program.function.parameters, {});
+    Specialization dense = assume_dense(program.function.parameters, {});
+    dense.arguments[1].regular = program.extent > 0;
     const Facts facts(program.function, dense);
     const auto rows = program.run();
     const auto fail = [&](const char* fact, Value a, Value b) {
