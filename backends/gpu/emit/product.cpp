@@ -190,7 +190,11 @@ int widest_instruction(const Context& context, const Layout& sum, const Descript
     if (sum.threads()[bit].axis == 1) columns = std::gcd(columns, sum.threads()[bit].step);
   }
   const int strip = b.is_transposed() ? b.strip_elements() : 8;
-  int width = 256;
+  // One instruction's sums cannot be spilled, and ptxas holds them to a thread's share of the registers at launch.
+  constexpr int registers_in_block = 65536;
+  constexpr int other_registers = 32;
+  const int sums = registers_in_block / context.builder.program().plan.threads / 8 * 8 - other_registers;
+  int width = std::min(256, 2 * sums);
   while (columns % width != 0 || (width != sum.shape()[1] && width % strip != 0 && strip % width != 0)) width -= 8;
   return width;
 }
