@@ -15,6 +15,9 @@ using gpu::Code;
 using gpu::Instruction;
 using gpu::Reg;
 
+// NVRTC's time grows with the square of the number of loops that it unrolls.
+constexpr int most_unrolled_loops = 12;
+
 class Printer {
  public:
   explicit Printer(const gpu::Program& program) : program_(program) {}
@@ -33,6 +36,7 @@ class Printer {
     const bool wants_registers = program_.schedule != "plain";
     std::set<Reg> variables;
     gpu::walk(program_.body, [&](const Instruction& instruction) {
+      if (instruction.code == Code::loop && instruction.count != 1) ++unrollable_loops_;
       for (const gpu::Regs* regs : {&instruction.inputs, &instruction.outputs}) {
         for (const Reg reg : *regs) {
           if (program_.registers[reg].kind == gpu::Register::Kind::variable) variables.insert(reg);
@@ -109,7 +113,8 @@ class Printer {
         print(instruction.otherwise, depth + 1);
         text_ += indent + "}\n";
       } else if (instruction.code == Code::loop) {
-        text_ += (instruction.count == 1 ? "#pragma unroll 1\n" : "") + indent + "for (;;) {\n";
+        const bool stays_rolled = instruction.count == 1 || unrollable_loops_ > most_unrolled_loops;
+        text_ += (stays_rolled ? "#pragma unroll 1\n" : "") + indent + "for (;;) {\n";
         print(instruction.body, depth + 1);
         text_ += indent + "}\n";
       } else if (instruction.code == Code::exit_unless) {
@@ -128,6 +133,7 @@ class Printer {
 
   const gpu::Program& program_;
   std::string text_;
+  int unrollable_loops_ = 0;
 };
 
 }  // namespace

@@ -21,20 +21,24 @@ inline std::vector<std::string> targets(const std::vector<std::string>& sample) 
   return is_full_run() ? std::vector<std::string>{"sm_80", "sm_90a", "sm_100", "sm_120"} : sample;
 }
 
-/// Compiles, and checks what must hold for every kernel.
-inline CompiledKernel compile_without_spills(const detail::KernelBase& kernel, const std::string& target,
-                               const Options& options = {}) {
+inline CompiledKernel compile_or_skip(const detail::KernelBase& kernel, const std::string& target, const Options& options = {}) {
   std::optional<CompiledKernel> compiled;
   try {
     compiled = compile(kernel, target, options);
   } catch (const DeviceError& error) {
     SKIP("NVRTC is missing: " << error.what());
   }
-  CAPTURE(kernel.name(), compiled->resources().registers);
-  CHECK_FALSE(compiled->bytes().empty());
-  CHECK(compiled->resources().spill_bytes == 0);
-  CHECK_THAT(compiled->resources().warnings, Catch::Matchers::IsEmpty());
   return *compiled;
+}
+
+/// Compiles, and checks what must hold for every kernel.
+inline CompiledKernel compile_without_spills(const detail::KernelBase& kernel, const std::string& target, const Options& options = {}) {
+  CompiledKernel compiled = compile_or_skip(kernel, target, options);
+  CAPTURE(kernel.name(), compiled.resources().registers);
+  CHECK_FALSE(compiled.bytes().empty());
+  CHECK(compiled.resources().spill_bytes == 0);
+  CHECK_THAT(compiled.resources().warnings, Catch::Matchers::IsEmpty());
+  return compiled;
 }
 
 /// The same, for a kernel whose bounds can all be proved.

@@ -43,6 +43,22 @@ TEST_CASE("the first program's gemm runs on tensor cores, and stores 16 bytes at
   CHECK((uses(compiled, "st.global", ".v4") || uses(compiled, "cp.async.bulk.tensor", "bulk_group")));
 }
 
+TEST_CASE("with many warps a wgmma narrows to the registers that each thread has") {
+  CHECK(uses(compile_or_skip(gemm<bf16, 256, 256, 16>, "sm_90a", {.warps = 16}), "wgmma.mma_async", "m64n128k16"));
+}
+
+TEST_CASE("a kernel of many loops keeps them rolled, so that it compiles in linear time") {
+  const auto body = [](Mut<float, 32> z, Index turns, int loops) {
+    Tile<float, 32> tile = z.load();
+    for (int loop = 0; loop < loops; ++loop) {
+      for (auto turn : range(turns)) tile = tile * tile + cast<float>(turn);
+    }
+    z.store(tile);
+  };
+  CHECK_FALSE(uses(compile_or_skip(Kernel{"few", body, 2}, "sm_90a"), "#pragma unroll 1"));
+  CHECK(uses(compile_or_skip(Kernel{"many", body, 13}, "sm_90a"), "#pragma unroll 1"));
+}
+
 TEST_CASE("on sm_90a the first program's gemm multicasts to a cluster") {
   const CompiledKernel compiled = compile_cleanly(gemm<bf16, 128, 256, 64>, "sm_90a", {.cluster = 2});
   CHECK(compiled.resources().cluster == 2);
