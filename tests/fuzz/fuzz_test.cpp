@@ -29,7 +29,7 @@ void check_campaign(std::vector<Device> devices, int usual_count, bool compares)
                                  .count = count,
                                  .threads = std::max(std::min(threads, count), 1),
                                  .compares = compares});
-  CHECK(findings.failing_seeds == std::vector<std::uint64_t>{});
+  CHECK(findings.failing_seeds.empty());
   CHECK(findings.refusals <= 3 + findings.launches / 100);
 }
 

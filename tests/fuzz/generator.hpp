@@ -8,6 +8,7 @@
 #include <safetile/detail/window.hpp>
 #include <safetile/options.hpp>
 
+#include <array>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -129,6 +130,8 @@ class Generator {
     int n;
     int k;
     bool aligned;
+    /// Factors that were loaded before the loop.
+    std::array<Value, 2> held{ir::no_value, ir::no_value};
   };
   Product any_product();
   Value factor(const Product& product, int side, Value turn);

@@ -13,7 +13,7 @@ Generator::Product Generator::any_product() {
   product.aligned = random_.percent(suits_warpgroups_ ? 95 : 70);
   if (suits_warpgroups_ || (on_tensor_cores && random_.percent(60))) {
     product.m = suits_warpgroups_ ? random_.pick({64, 64, 64, 128, 128, 192}) : random_.pick({16, 32, 48, 64, 128});
-    product.n = random_.pick({8, 16, 24, 32, 32, 48, 64, 64, 96, 128});
+    product.n = random_.pick({8, 16, 24, 32, 32, 48, 64, 64, 64, 96, 128, 256});
     product.k = random_.pick({16, 16, 32, 32, 48, 64, 64, 128});
   } else {
     product.m = random_.pick({1, 3, 8, 16, 16, 20, 32, 40});
@@ -28,6 +28,7 @@ Generator::Product Generator::any_product() {
 
 // The left factor is side 0. It moves along K with `turn`, and along its other axis with the program.
 Value Generator::factor(const Product& product, int side, Value turn) {
+  if (product.held[side] != ir::no_value) return product.held[side];
   const int outer = side == 0 ? product.m : product.n;
   if (random_.percent(12)) {
     return whole(product.dtype, side == 0 ? Shape{outer, product.k} : Shape{product.k, outer}, small_limit).value;
@@ -75,14 +76,15 @@ Value Generator::accumulate(const Product& product, Value sum, Value turn) {
   } else {
     left = factor(product, 0, turn);
   }
-  const Value right = factor(product, 1, turn);
+  const bool squares = product.m == product.n && random_.percent(25);
+  const Value right = squares ? builder_.permute(left, {1, 0}) : factor(product, 1, turn);
   if (random_.percent(10)) sum = builder_.apply(Opcode::neg, {sum});
   sum = multiply(left, right, sum);
   return random_.percent(10) ? multiply(left, factor(product, 1, turn), sum) : sum;
 }
 
 void Generator::product() {
-  const Product product = any_product();
+  Product product = any_product();
   const Type type{accumulator_type(product.dtype), {product.m, product.n}};
   constexpr double initial_limit = 1024;
   Value sum = random_.percent(75) ? builder_.broadcast(builder_.constant(type.dtype, 0), type.shape)
@@ -90,6 +92,9 @@ void Generator::product() {
   if (random_.percent(25)) {
     sum = accumulate(product, sum, builder_.index(0));
   } else {
+    for (int side = 0; side < 2; ++side) {
+      if (random_.percent(15)) product.held[side] = factor(product, side, builder_.index(0));
+    }
     ir::Op loop{.code = Opcode::for_loop, .operands = {trip_count(), sum}};
     const std::size_t outer = items_.size();
     builder_.open();
