@@ -127,9 +127,8 @@ class Runner {
     workers.clear();
     Findings findings{.failing_seeds = {failing_.begin(), failing_.end()}};
     for (const auto& [device, tally] : tallies_) {
-      fmt::print("{}: {} kernels {} ({} failed a check), {} were refused, {} were wrong\n",
-                 device, tally.right, campaign_.compares ? "matched" : "compiled", tally.faulted, tally.refused,
-                 tally.wrong);
+      fmt::print("{}: {} kernels {} ({} failed a check), {} were refused, {} were wrong\n", device, tally.right,
+                 campaign_.compares ? "matched" : "compiled", tally.faulted, tally.refused, tally.wrong);
       findings.launches += tally.right + tally.refused + tally.wrong;
       findings.refusals += tally.refused;
     }

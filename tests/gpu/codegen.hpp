@@ -21,7 +21,8 @@ inline std::vector<std::string> targets(const std::vector<std::string>& sample) 
   return is_full_run() ? std::vector<std::string>{"sm_80", "sm_90a", "sm_100", "sm_120"} : sample;
 }
 
-inline CompiledKernel compile_or_skip(const detail::KernelBase& kernel, const std::string& target, const Options& options = {}) {
+inline CompiledKernel compile_or_skip(const detail::KernelBase& kernel, const std::string& target,
+                                      const Options& options = {}) {
   std::optional<CompiledKernel> compiled;
   try {
     compiled = compile(kernel, target, options);
@@ -32,7 +33,8 @@ inline CompiledKernel compile_or_skip(const detail::KernelBase& kernel, const st
 }
 
 /// Compiles, and checks what must hold for every kernel.
-inline CompiledKernel compile_without_spills(const detail::KernelBase& kernel, const std::string& target, const Options& options = {}) {
+inline CompiledKernel compile_without_spills(const detail::KernelBase& kernel, const std::string& target,
+                                             const Options& options = {}) {
   CompiledKernel compiled = compile_or_skip(kernel, target, options);
   CAPTURE(kernel.name(), compiled.resources().registers);
   CHECK_FALSE(compiled.bytes().empty());
@@ -42,7 +44,8 @@ inline CompiledKernel compile_without_spills(const detail::KernelBase& kernel, c
 }
 
 /// The same, for a kernel whose bounds can all be proved.
-inline CompiledKernel compile_cleanly(const detail::KernelBase& kernel, const std::string& target, const Options& options = {}) {
+inline CompiledKernel compile_cleanly(const detail::KernelBase& kernel, const std::string& target,
+                                      const Options& options = {}) {
   CompiledKernel compiled = compile_without_spills(kernel, target, options);
   CAPTURE(kernel.name());
   CHECK_THAT(compiled.resources().checks, Catch::Matchers::IsEmpty());
@@ -58,7 +61,8 @@ inline bool uses(const CompiledKernel& kernel, const std::string& instruction, c
   return false;
 }
 
-inline void check_wide_accesses(const detail::KernelBase& kernel, const std::string& target, const Options& options = {}) {
+inline void check_wide_accesses(const detail::KernelBase& kernel, const std::string& target,
+                                const Options& options = {}) {
   const CompiledKernel compiled = compile_cleanly(kernel, target, options);
   CAPTURE(kernel.name());
   CHECK(uses(compiled, "ld.global", ".v4"));

@@ -49,7 +49,8 @@ void try_mutants(Program program, const ir::Invocation& invocation, Outcome& out
 
 Device mutating_device(const std::string& name, Outcome& outcome) {
   const Target target = find_gpu_target(name).value_or(Target{});
-  const auto compile = [target, &outcome](const ir::Function& traced, const ir::Specialization& specialization) -> HostCode {
+  const auto compile = [target, &outcome](const ir::Function& traced,
+                                          const ir::Specialization& specialization) -> HostCode {
     Program program = lower(ir::optimize(traced, specialization), specialization, target);
     program.signature = traced.parameters;
     return [&outcome, program](const ir::Invocation& invocation) {
@@ -66,10 +67,11 @@ void check_mutants_are_caught(Step /*step*/) {
   const std::string name = GENERATE("sm_80", "sm_90a", "wave64");
   CAPTURE(name);
   const Kernel kernel{"repeated", [](Mut<float, 64, 64> z, Ref<float, dyn, 64> x) {
-    Tile<float, 64, 64> sum = 0;
-    for (auto k : range(ceil_div(x.extent(0), 64))) sum = sum + Step{}(load_tile<64, 64>(x, {k, 0}));
-    z.store(sum);
-  }};
+                        Tile<float, 64, 64> sum = 0;
+                        for (auto k : range(ceil_div(x.extent(0), 64)))
+                          sum = sum + Step{}(load_tile<64, 64>(x, {k, 0}));
+                        z.store(sum);
+                      }};
   Outcome outcome;
   const Device device = mutating_device(name, outcome);
   auto z = zeros<float>(device, {64, 64});
