@@ -103,6 +103,7 @@ std::string load(Asm& a, const Instruction& instruction) {
   const std::string to = a.outputs(std::span(instruction.inputs).subspan(1));
   const char* space = instruction.code == Code::load_shared ? "shared"
                       : instruction.atomic                  ? "relaxed.gpu.global"
+                      : instruction.streaming               ? "global.cs.nc"
                       : instruction.read_only               ? "global.nc"
                                                             : "global";
   return a.finish(
@@ -114,6 +115,7 @@ std::string load(Asm& a, const Instruction& instruction) {
 std::string store(Asm& a, const Instruction& instruction) {
   const char* space = instruction.code == Code::store_shared ? "shared"
                       : instruction.atomic                   ? "relaxed.gpu.global"
+                      : instruction.streaming                ? "global.cs"
                                                              : "global";
   const std::string to = a.address();
   return a.finish(fmt::format("st.{}{} {}, {}", space,

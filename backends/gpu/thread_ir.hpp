@@ -140,7 +140,8 @@ struct Instruction {
   std::int64_t offset = 0;
   bool read_only = false;
   bool transposed = false;
-  bool atomic = false;  ///< A load or store whose elements may race with other atomic accesses.
+  bool streaming = false;  ///< A global load or store whose data the caches should give up first.
+  bool atomic = false;     ///< A load or store whose elements may race with other atomic accesses.
   MatrixInstruction matrix{};
   std::vector<Instruction> body{};
   std::vector<Instruction> otherwise{};

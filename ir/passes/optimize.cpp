@@ -12,9 +12,9 @@ namespace safetile::detail::ir {
 
 Function optimize(Function function, const Specialization& specialization) {
   if (!specialization.checked) remove_checks(function);
-  bind_partitions(function, specialization);
   simplify(function);
   rewrite_counters(function);
+  bind_partitions(function, specialization);
   simplify(function);
   verify(function, "bind_partitions");
   // The second round sees through the minimums and clamps that the first removed.

@@ -44,6 +44,7 @@ class Load {
       : context_(context),
         builder_(context.builder),
         location_(load.location),
+        streaming_(context.analysis.is_streaming(load)),
         parameter_(parameter_of(context, load)),
         mask_(context.values.get(ir::BlockAccess::of(load).mask, layout)),
         pad_(context.values.scalar(ir::BlockAccess::of(load).data)),
@@ -57,9 +58,6 @@ class Load {
         run.push_back(builder_.variable(dtype));
     }
   }
-
-  /// When `start` may skip the bounds; no_reg if it gains nothing by that.
-  Reg is_interior() { return needs_no_branch(addressing_, runs_) ? no_reg : addressing_.is_interior(); }
 
   void start(bool interior) {
     builder_.set_location(location_);
@@ -103,13 +101,15 @@ class Load {
                           .inputs = inputs,
                           .guard = guard,
                           .offset = address.offset,
-                          .read_only = parameter_.kind == ParameterKind::ref},
+                          .read_only = parameter_.kind == ParameterKind::ref,
+                          .streaming = streaming_},
                          ThreadBuilder::packed_types(parameter_.dtype, width));
   }
 
   Context& context_;
   ThreadBuilder& builder_;
   Location location_;
+  bool streaming_;
   const Parameter& parameter_;
   RegisterTile mask_;
   Reg pad_;
@@ -121,12 +121,18 @@ class Load {
 
 }  // namespace
 
+Reg interior_condition(Context& context, const Op& access, const Layout& layout) {
+  BlockAddressing addressing(context, access, layout);
+  return needs_no_branch(addressing, Runs(context, access, layout)) ? no_reg : addressing.is_interior();
+}
+
 std::vector<RegisterTile> emit_loads(Context& context, const std::vector<std::pair<const Op*, Layout>>& loads) {
   ThreadBuilder& builder = context.builder;
   std::vector<Load> group;
   Reg interior = builder.boolean(true);
   for (const auto& [load, layout] : loads) {
-    const Reg own = group.emplace_back(context, *load, layout).is_interior();
+    group.emplace_back(context, *load, layout);
+    const Reg own = interior_condition(context, *load, layout);
     if (own != no_reg) interior = builder.both(interior, own);
   }
   const auto start = [&](bool is_interior) {
@@ -152,7 +158,11 @@ void emit_store(Context& context, const Op& store, const Layout& layout) {
     const BlockAddressing::Address address = addressing.address(point);
     Regs inputs = builder.pack(elements);
     inputs.insert(inputs.begin(), address.base);
-    builder.emit({.code = Code::store_global, .inputs = inputs, .guard = guard, .offset = address.offset});
+    builder.emit({.code = Code::store_global,
+                  .inputs = inputs,
+                  .guard = guard,
+                  .offset = address.offset,
+                  .streaming = context.analysis.is_streaming(store)});
   };
   const auto put_all = [&](bool interior) {
     for (const Point& start : runs.starts) {

@@ -8,6 +8,9 @@
 
 namespace safetile::detail::gpu {
 
+/// When the access could skip its bounds; no_reg if it would gain nothing by that.
+Reg interior_condition(Context& context, const Op& access, const Layout& layout);
+
 /// Independent loads, each in a layout.
 std::vector<RegisterTile> emit_loads(Context& context, const std::vector<std::pair<const Op*, Layout>>& loads);
 void emit_store(Context& context, const Op& store, const Layout& layout);

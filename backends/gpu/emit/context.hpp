@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -56,6 +57,8 @@ class Context {
   std::vector<Resource> resources;
   /// The most bytes that a tile should take on its way from one layout to another.
   int scratch_bytes = 0;
+  /// Set while the code for interior tiles, or that for the rest, is emitted for a whole region.
+  std::optional<bool> interior;
 
   Reg thread() { return builder.pure({.code = Code::thread_id}, DType::i32); }
   /// The warp's number, in a way that tells the vendor's compiler that all its lanes agree.

@@ -9,6 +9,7 @@
 #include "backends/gpu/emit/print.hpp"
 #include "backends/gpu/emit/product.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
+#include "backends/gpu/passes/split_for_interior.hpp"
 #include "ir/diagnostics.hpp"
 
 namespace safetile::detail::gpu {
@@ -40,10 +41,32 @@ void TileEmitter::emit_program(const ProgramId& id) {
 }
 
 void TileEmitter::emit_block(const ir::Block& block) {
-  for (const Op& op : block.ops) {
-    builder.set_location(op.location);
-    emit(op);
+  const auto emit_all = [&](const std::vector<const Op*>& ops) {
+    for (const Op* op : ops) {
+      builder.set_location(op->location);
+      emit(*op);
+    }
+  };
+  const InteriorSplit split = split_for_interior(context.analysis, context.choice, block);
+  emit_all(split.before);
+  Reg interior = builder.boolean(true);
+  int tests = 0;
+  for (const Op* op : split.rest) {
+    if (ir::info(op->code).form != Form::block_access) continue;
+    const Layout& layout = op->code == Opcode::store ? context.layouts.inputs.at(op)
+                                                     : context.layouts.values[op->result()].computed.front();
+    if (const Reg own = interior_condition(context, *op, layout); own != no_reg && !builder.is_true(own)) {
+      interior = builder.both(interior, own);
+      ++tests;
+    }
   }
+  if (tests < 2) return emit_all(split.rest);
+  const auto version = [&](bool is_interior) {
+    context.interior = is_interior;
+    emit_all(split.rest);
+    context.interior.reset();
+  };
+  builder.branch(interior, [&] { version(true); }, [&] { version(false); });
 }
 
 void TileEmitter::emit(const Op& op) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "backends/gpu/passes/index_runs.hpp"
@@ -51,6 +53,9 @@ class Analysis {
   int unit_axis(const Op& access) const;
   /// How many of those can move as one aligned piece of up to 16 bytes.
   int vector_width(const Op& access) const;
+  /// In a program that passes over its data twice: whether an access belongs to the second pass, whose data must not
+  /// push out of the cache what other programs have yet to read again.
+  bool is_streaming(const Op& access) const { return streaming_.contains(&access); }
   /// Whether a load can go straight to shared memory by cp.async.
   bool can_copy_async(const Op& load) const;
   /// Whether a tensor map can describe a load or store, bounds and all.
@@ -68,11 +73,13 @@ class Analysis {
   };
 
   void index(const ir::Block& block, const Op* parent);
+  void find_second_pass();
   int indexed_run(const Op& access, int axis) const;
   bool is_plain(const Op& access) const;
 
   std::vector<const Op*> definitions_;
   std::vector<int> uses_;
+  std::set<const Op*> streaming_;
   std::vector<IndexRuns> index_runs_;
   std::map<Value, std::vector<Bits>> fixed_positions_;
   std::vector<const Op*> value_parents_;

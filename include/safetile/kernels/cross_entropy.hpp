@@ -10,7 +10,7 @@ void store_losses(const Mut<C, Rows>& losses, const Ref<T, dyn, dyn>& logits, co
                   const ExpSum<C, Rows>& row) {
   const auto rows = losses.index(0) * Rows + iota<Rows>();
   const auto chosen = gather(logits, {rows, cast<std::int64_t>(labels.load_like(losses))}, mask(losses.valid()));
-  losses.store(reshape<Rows>(log(row.sum)) + (reshape<Rows>(row.largest) - cast<C>(chosen)));
+  losses.store(reshape<Rows>(log(row.sum)) + (reshape<Rows>(row.shift) - cast<C>(chosen)));
 }
 
 template <class T, class I, int Rows, int Width>
@@ -47,7 +47,7 @@ Op<> cross_entropy(Losses&& losses, const Logits& logits, const Labels& labels) 
       [&]<int Rows, int Width> {
         return launch(cross_entropy_kernel<T, I, Rows, Width>, partition(to), logits, labels);
       },
-      [&] { return launch(long_cross_entropy_kernel<T, I>, partition(to), logits, labels); });
+      [&] { return launch(long_cross_entropy_kernel<T, I>, partition(to), logits, labels).with(long_row_options); });
 }
 
 }  // namespace kernels

@@ -65,7 +65,7 @@ Op<> cumulative_sum(Y&& y, const X& x) {
   return by_row_width(
       from.extent(1),
       [&]<int Rows, int Width> { return launch(cumulative_sum_kernel<Sum, T, Rows, Width>, partition(to), from); },
-      [&] { return launch(long_cumulative_sum_kernel<Sum, T>, partition(to), from); });
+      [&] { return launch(long_cumulative_sum_kernel<Sum, T>, partition(to), from).with(long_row_options); });
 }
 
 }  // namespace kernels

@@ -22,17 +22,23 @@ Moments<C, Rows> moments_of(const Tile<C, Rows, Width>& values, const Index& col
   return {count, mean, reduce_sum<1>(distances * distances)};
 }
 
-template <class T>
-Moments<Computed<T>, 1> moments_in_pieces(const Ref<T, dyn, dyn>& x) {
-  Moments<Computed<T>, 1> row;
-  for (const auto piece : range(ceil_div(x.extent(1), row_piece))) {
-    const auto part = moments_of(load_rows<1, row_piece>(x, piece), x.extent(1) - piece * row_piece);
-    const auto step = part.mean - row.mean;
-    const auto share = part.count / (row.count + part.count);
-    row = {row.count + part.count, row.mean + step * share,
-           row.squares + part.squares + step * step * row.count * share};
+/// Sums distances from the first piece's mean, which is near enough to the row's that little cancels.
+template <class T, class C = Computed<T>>
+Moments<C, 1> moments_in_pieces(const Ref<T, dyn, dyn>& x) {
+  const Index columns = x.extent(1);
+  const auto first = load_rows<1, row_piece>(x);
+  const auto shift = reduce_sum<1>(first) / cast<C>(min(columns, row_piece));
+  auto sums = where(iota<row_piece>() < columns, first - shift, 0);
+  auto squares = sums * sums;
+  for (const auto turn : range(ceil_div(columns, row_piece) - 1)) {
+    const auto values = load_rows<1, row_piece>(x, turn + 1);
+    const auto distances = where(iota<row_piece>() < columns - (turn + 1) * row_piece, values - shift, 0);
+    sums += distances;
+    squares += distances * distances;
   }
-  return row;
+  const auto count = cast<C>(columns);
+  const auto sum = reduce_sum<1>(sums);
+  return {count, shift + sum / count, max(reduce_sum<1>(squares) - sum * sum / count, 0)};
 }
 
 template <class T, class C, int Rows, int Width, class W>
@@ -81,7 +87,9 @@ Op<> layer_norm(Y&& y, const X& x, const Weight& weight, const Bias& bias, doubl
       [&]<int Rows, int Width> {
         return launch(layer_norm_kernel<T, W, Rows, Width>, partition(to), from, weight, bias, epsilon);
       },
-      [&] { return launch(long_layer_norm_kernel<T, W>, partition(to), from, weight, bias, epsilon); });
+      [&] {
+        return launch(long_layer_norm_kernel<T, W>, partition(to), from, weight, bias, epsilon).with(long_row_options);
+      });
 }
 
 }  // namespace kernels

@@ -130,11 +130,11 @@ Op<> layer_norm_backward(DX&& dx, DWeight&& dweight, DBias&& dbias, const DY& dy
     return launch(kernel, partition(to), partition(weight_parts), partition(bias_parts), gradients, from, weight,
                   epsilon);
   };
-  const auto in_pieces = [&] { return run(long_layer_norm_backward_kernel<T, W>); };
+  const auto in_pieces = [&] { return run(long_layer_norm_backward_kernel<T, W>).with({.warps = 16}); };
   const auto whole = [&]<int Rows, int Width> {
     // Five tiles are live at once, so the widest would not fit in registers.
     if constexpr (Width > row_piece) {
-      return in_pieces().with(long_row_options);
+      return in_pieces();
     } else {
       return run(layer_norm_backward_kernel<T, W, std::min(Rows, gradient_group), Width>);
     }

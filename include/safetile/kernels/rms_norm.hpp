@@ -49,7 +49,7 @@ Op<> rms_norm(Y&& y, const X& x, const Weight& weight, double epsilon = 1e-5) {
       [&]<int Rows, int Width> {
         return launch(rms_norm_kernel<T, W, Rows, Width>, partition(to), from, weight, epsilon);
       },
-      [&] { return launch(long_rms_norm_kernel<T, W>, partition(to), from, weight, epsilon); });
+      [&] { return launch(long_rms_norm_kernel<T, W>, partition(to), from, weight, epsilon).with(long_row_options); });
 }
 
 }  // namespace kernels

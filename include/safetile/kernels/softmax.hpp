@@ -18,7 +18,7 @@ const Kernel long_softmax_kernel{
       const auto row = exp_sum_in_pieces(x);
       const auto scale = 1 / row.sum;
       for (const auto piece : pieces_backward(x.extent(1))) {
-        store_tile(y, {0, piece}, cast<T>(exp_for<T>(load_rows<1, row_piece>(x, piece) - row.largest) * scale));
+        store_tile(y, {0, piece}, cast<T>(exp_for<T>(load_rows<1, row_piece>(x, piece) - row.shift) * scale));
       }
     }};
 
@@ -36,7 +36,7 @@ Op<> softmax(Y&& y, const X& x) {
   const auto from = as_rows(readable(x));
   return by_row_width(
       from.extent(1), [&]<int Rows, int Width> { return launch(softmax_kernel<T, Rows, Width>, partition(to), from); },
-      [&] { return launch(long_softmax_kernel<T>, partition(to), from); });
+      [&] { return launch(long_softmax_kernel<T>, partition(to), from).with(long_row_options); });
 }
 
 }  // namespace kernels

@@ -85,7 +85,7 @@ Op<> variance(Y&& y, const X& x, std::int64_t correction = 0) {
       [&]<int Rows, int Width> {
         return launch(variance_kernel<Result, T, Rows, Width>, partition(to), from, correction);
       },
-      [&] { return launch(long_variance_kernel<Result, T>, partition(to), from, correction); });
+      [&] { return launch(long_variance_kernel<Result, T>, partition(to), from, correction).with(long_row_options); });
 }
 
 }  // namespace kernels
