@@ -40,6 +40,8 @@ struct Specialization {
   std::uint8_t even_grid_axes = 0;
   /// False under st::unsafe::without_checks.
   bool checked = true;
+  /// A node of a graph, which may start while the kernel before it still runs, on a target that allows that.
+  bool starts_early = false;
   Options options{};
 
   friend bool operator==(const Specialization&, const Specialization&) = default;

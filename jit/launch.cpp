@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <safetile/element.hpp>
 #include <safetile/errors.hpp>
+#include <safetile/param.hpp>
 
 #include <iterator>
 #include <optional>
@@ -110,7 +111,7 @@ class Launch final : public Task {
         values_.push_back({address_of(tensor), tensor.layout.extents, tensor.layout.strides});
         footprints_.emplace_back(address_of(tensor), tensor.layout, size_of(tensor.dtype));
       } else {
-        values_.push_back({.scalar = argument.scalar});
+        values_.push_back({.scalar = argument.param ? argument.param->load() : argument.scalar});
         footprints_.emplace_back();
       }
     }

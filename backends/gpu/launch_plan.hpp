@@ -45,6 +45,8 @@ struct LaunchPlan {
   /// The device function takes the tensor maps by value, 128 bytes each, and then the parameters.
   std::vector<TensorMap> tensor_maps;
   std::vector<KernelParameter> parameters;
+  /// Every thread begins by waiting for the kernel before this one, so it may be launched before that has ended.
+  bool starts_early = false;
 };
 
 /// The value of a parameter in one launch; `fault_flag` is the device address of a u32.

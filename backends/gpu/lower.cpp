@@ -7,6 +7,7 @@
 #include "backends/gpu/passes/group_loads.hpp"
 #include "backends/gpu/passes/legalize.hpp"
 #include "backends/gpu/passes/remove_dead_instructions.hpp"
+#include "backends/gpu/passes/start_early.hpp"
 #include "backends/gpu/schedule/multistage.hpp"
 #include "backends/gpu/schedule/warp_specialized.hpp"
 #include "ir/diagnostics.hpp"
@@ -47,6 +48,7 @@ Program lower(ir::Function function, const ir::Specialization& specialization, c
     context.builder.finish();
     remove_dead_instructions(program);
     plan_shared(program, context.resources, context.barrier());
+    if (specialization.starts_early && target.dependent_launch) start_early(program);
     return program;
   };
 

@@ -35,7 +35,8 @@ std::optional<Target> nvidia_target(std::string_view name) {
                   .copy_async = true,
                   .load_matrix = true,
                   .store_matrix = !name.starts_with("sm_8"),
-                  .warpgroup_matrix = name == "sm_90a"};
+                  .warpgroup_matrix = name == "sm_90a",
+                  .dependent_launch = !name.starts_with("sm_8")};
   }
   return std::nullopt;
 }

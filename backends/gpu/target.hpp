@@ -19,6 +19,7 @@ struct Target {
   bool store_matrix = false;
   /// TMA, mbarriers, clusters and wgmma: what the warp-specialised schedule needs.
   bool warpgroup_matrix = false;
+  bool dependent_launch = false;
 };
 
 /// sm_80 to sm_121, such as "sm_90a".

@@ -100,6 +100,10 @@ enum class Code : std::uint8_t {
   warpgroup_wait,
   set_registers,  ///< Changes this warpgroup's register budget to `count`, from `index`.
 
+  // Programmatic dependent launch (griddepcontrol).
+  launch_dependents,  ///< Once every block has passed it, the next kernel may start.
+  await_predecessor,  ///< Until the kernel before this one has ended, and its writes can be seen.
+
   // Control.
   branch,       ///< [condition]: `body`, else `otherwise`. Lanes may diverge.
   loop,         ///< Repeats `body` until exit_unless leaves it. With `count` 1, it must not be unrolled.

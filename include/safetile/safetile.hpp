@@ -10,6 +10,7 @@
 #include <safetile/launch.hpp>
 #include <safetile/op.hpp>
 #include <safetile/options.hpp>
+#include <safetile/param.hpp>
 #include <safetile/partition.hpp>
 #include <safetile/stats.hpp>
 #include <safetile/tensor.hpp>

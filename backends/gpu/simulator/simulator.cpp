@@ -106,6 +106,8 @@ bool execute(Warp& warp, const Instruction& instruction, LaneMask active) {
     case Code::warpgroup_commit:
     case Code::warpgroup_wait: control_warpgroup(warp, instruction, active); break;
     case Code::set_registers: return set_registers(warp, instruction, active);
+    case Code::launch_dependents:
+    case Code::await_predecessor: break;  // One kernel runs at a time.
     case Code::branch:
     case Code::loop:
     case Code::exit_unless: steer(warp, instruction, active); break;

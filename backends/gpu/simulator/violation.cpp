@@ -50,6 +50,8 @@ const char* mnemonic(const Instruction& instruction) {
     case Code::warpgroup_commit: return "warpgroup_commit";
     case Code::warpgroup_wait: return "warpgroup_wait";
     case Code::set_registers: return "set_registers";
+    case Code::launch_dependents: return "launch_dependents";
+    case Code::await_predecessor: return "await_predecessor";
     case Code::branch: return "branch";
     case Code::loop: return "loop";
     case Code::exit_unless: return "exit_unless";

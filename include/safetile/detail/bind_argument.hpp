@@ -3,6 +3,7 @@
 
 #include <safetile/detail/given.hpp>
 #include <safetile/detail/task.hpp>
+#include <safetile/param.hpp>
 #include <safetile/partition.hpp>
 
 #include <tuple>
@@ -41,6 +42,11 @@ using LaunchResult = typename JoinGiven<typename ArgumentTraits<std::remove_cvre
 template <class X>
 inline constexpr bool is_raw_address = false;
 
+template <class X>
+inline constexpr bool is_param = false;
+template <class T>
+inline constexpr bool is_param<Param<T>> = true;
+
 template <class T, class N>
 LaunchArgument bind_number(N number) {
   if constexpr (!std::is_integral_v<T>) {
@@ -71,6 +77,10 @@ LaunchArgument bind_argument(X&& argument) {
     static_assert(parameter.kind != ParameterKind::ref, "this parameter is a Ref: pass a plain tensor or view");
     static_assert(parameter.kind != ParameterKind::scalar, "this parameter is a Scalar: pass a number");
     return {};
+  } else if constexpr (is_param<std::remove_cvref_t<X>>) {
+    static_assert(parameter.dtype == dtype_of<typename std::remove_cvref_t<X>::value_type>,
+                  "this Param has the wrong type: give it the type of the Scalar that the kernel declares");
+    return {.param = Access::data(argument)};
   } else if constexpr (parameter.kind == ParameterKind::scalar) {
     static_assert(Element<std::remove_cvref_t<X>>, "this parameter is a Scalar: pass a number");
     return bind_number<typename Declared::element>(argument);

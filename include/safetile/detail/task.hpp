@@ -16,6 +16,7 @@ namespace safetile::detail {
 
 class KernelBase;
 class Outcome;
+class ParamCell;
 class Task;
 
 /// What the host passes for one parameter of a kernel.
@@ -25,6 +26,7 @@ struct LaunchArgument {
   bool given = false;  ///< The launch owns the tensor, and hands it back.
   bool fits = true;    ///< The number is a value of the Scalar's type.
   Bits scalar = 0;
+  std::shared_ptr<const ParamCell> param{};  ///< If there is one, it gives `scalar` when the launch is run.
 };
 
 /// A point in a queue: the end of its first `serial` steps. Queues are never destroyed.
