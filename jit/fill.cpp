@@ -1,5 +1,4 @@
 // st::fill: the queue's own fill for elements that lie side by side, and a kernel for any other view.
-#include <fmt/core.h>
 #include <safetile/errors.hpp>
 #include <safetile/language.hpp>
 
@@ -7,8 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "runtime/submit.hpp"
-#include "runtime/task.hpp"
+#include "runtime/step.hpp"
 
 namespace safetile::detail {
 namespace {
@@ -49,22 +47,14 @@ Task* launch_fill(const TensorData& target, Bits value) {
   }
 }
 
-class Fill final : public Task {
+class Fill final : public Step {
  public:
   Fill(TensorData target, Bits value) : target_(std::move(target)), value_(value) {}
 
   std::string name() const override { return "a fill"; }
-  void set_options(const Options& /*options*/) override {}
-  void set_grid(std::span<const Integer> /*grid*/) override {}
-  void set_queue(std::shared_ptr<Queue> queue) override { stream_ = std::move(queue); }
-  void drop_checks() override {}
 
   void prepare(Location where) override {
-    const Backend& device = target_.live().storage->backend();
-    if (stream_ && &stream_->backend() != &device) {
-      throw DeviceError(
-          fmt::format("fill: the tensor is on {}, but the stream is on {}", device.name(), stream_->backend().name()));
-    }
+    run_on(target_.live().storage->backend(), "fill");
     if (target_.layout.size() == 0) return;
     target_.layout = in_memory_order(target_.layout);
     footprint_ = footprint_of(target_);
@@ -72,31 +62,28 @@ class Fill final : public Task {
       throw OwnershipError("fill: the view overlaps itself, as a broadcast one does; fill the tensor that it repeats");
     }
     if (target_.layout.is_row_major()) return;
-    launch_.reset(launch_fill(target_, value_));
-    launch_->set_queue(stream_);
+    launch_.reset(static_cast<Step*>(launch_fill(target_, value_)));
     launch_->prepare(where);
   }
 
-  Pending enqueue() override {
-    if (launch_) return launch_->enqueue();
-    Queue& queue = stream_ ? *stream_ : target_.storage->backend().default_queue();
-    if (footprint_.is_empty()) return submit(queue, {}, false, [](const auto& /*outcome*/) {});
-    const std::array claims{Claim{target_.storage.get(), &footprint_, Use::overwrite}};
-    return submit(queue, claims, false, [&](const auto& /*outcome*/) {
-      queue.fill(address_of(target_), target_.layout.size(), size_of(target_.dtype), value_);
-    });
+  PerArgument<Claim> claims() const override {
+    if (footprint_.is_empty()) return {};
+    return {{target_.storage.get(), &footprint_, Use::overwrite}};
   }
+  bool may_fail() const override { return launch_ && launch_->may_fail(); }
 
-  std::vector<TensorData> take_given() override { return {}; }
+  void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const override {
+    if (launch_) return launch_->enqueue_on(queue, outcome);
+    if (!footprint_.is_empty()) queue.fill(address_of(target_), target_.layout.size(), size_of(target_.dtype), value_);
+  }
 
  private:
   TensorData target_;
   Bits value_;
-  std::shared_ptr<Queue> stream_;
 
   // Set by prepare.
   Footprint footprint_;
-  std::unique_ptr<Task> launch_;
+  std::unique_ptr<Step> launch_;
 };
 
 }  // namespace

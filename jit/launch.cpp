@@ -1,6 +1,5 @@
 // A launch: checks its arguments, finds the binary for them, and queues it.
 #include <fmt/core.h>
-#include <boost/container/small_vector.hpp>
 #include <safetile/element.hpp>
 #include <safetile/errors.hpp>
 #include <safetile/param.hpp>
@@ -9,33 +8,17 @@
 #include <optional>
 
 #include "ir/diagnostics.hpp"
+#include "jit/host_launch.hpp"
 #include "jit/kernel_state.hpp"
 #include "partition/launch_rules.hpp"
+#include "runtime/host_backend.hpp"
 #include "runtime/process.hpp"
-#include "runtime/submit.hpp"
-#include "runtime/task.hpp"
+#include "runtime/step.hpp"
 
 namespace safetile::detail {
 namespace {
 
-/// Most kernels have few enough arguments for these to need no allocation.
-template <class T>
-using PerArgument = boost::container::small_vector<T, 6>;
-
-template <class T>
-std::span<const T> span_of(const PerArgument<T>& values) {
-  return {values.data(), values.size()};
-}
-
-std::vector<TensorData> given_of(std::span<LaunchArgument> arguments) {
-  std::vector<TensorData> given;
-  for (LaunchArgument& argument : arguments) {
-    if (argument.given) given.push_back(std::move(argument.tensor));
-  }
-  return given;
-}
-
-class Launch final : public Task {
+class Launch final : public Step {
  public:
   Launch(std::shared_ptr<KernelState> kernel, std::span<LaunchArgument> arguments)
       : kernel_(std::move(kernel)),
@@ -51,33 +34,43 @@ class Launch final : public Task {
     requested_grid_.emplace();
     for (const Integer extent : grid) requested_grid_->push_back(extent.value);
   }
-  void set_queue(std::shared_ptr<Queue> queue) override { stream_ = std::move(queue); }
   void drop_checks() override { checked_ = false; }
 
   void prepare(Location where) override {
     const LaunchRules rules(kernel_->function(), span_of(arguments_), where);
     rules.check_arguments();
     check_options(kernel_->function(), where, options_);
-    queue_ = &find_queue(rules);
+    run_on(find_device(rules), "launch");
     tiling_ = rules.infer_tiling(requested_grid_);
     locate_arguments();
     rules.check_disjoint(span_of(footprints_));
     kernel_->contract().enforce(kernel_->function(), invocation());
-    if (ir::program_count(tiling_.grid) > 0) code_ = &kernel_->executable(queue_->backend(), specialization());
+    if (ir::program_count(tiling_.grid) > 0) code_ = &kernel_->executable(device(), specialization());
   }
 
-  Pending enqueue() override {
-    // An empty grid touches nothing, and ends when the work before it does.
-    if (code_ == nullptr) return submit(*queue_, {}, false, [](const auto& /*outcome*/) {});
+  // An empty grid touches nothing, and ends when the work before it does.
+  PerArgument<Claim> claims() const override {
     PerArgument<Claim> claims;
-    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    for (std::size_t i = 0; code_ != nullptr && i < arguments_.size(); ++i) {
       if (!footprints_[i].is_empty())
         claims.push_back({arguments_[i].tensor.storage.get(), &footprints_[i], kernel_->use_of(i)});
     }
-    return submit(*queue_, span_of(claims), (*code_)->may_fail(), [&](const auto& outcome) {
-      queue_->launch(*code_, invocation(), outcome);
+    return claims;
+  }
+  bool may_fail() const override { return code_ != nullptr && (*code_)->may_fail(); }
+
+  void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const override {
+    if (code_ == nullptr) return;
+    queue.launch(*code_, invocation(), outcome);
+    counters.launches.fetch_add(1, std::memory_order_relaxed);
+  }
+
+  std::function<void()> as_function() const {
+    if (code_ == nullptr) return [] {};
+    return [code = *code_, values = values_, grid = tiling_.grid] {
       counters.launches.fetch_add(1, std::memory_order_relaxed);
-    });
+      run_on_this_thread(*code, {span_of(values), grid});
+    };
   }
 
   std::vector<TensorData> take_given() override { return given_of({arguments_.data(), arguments_.size()}); }
@@ -85,8 +78,8 @@ class Launch final : public Task {
  private:
   ir::Invocation invocation() const { return {span_of(values_), tiling_.grid}; }
 
-  Queue& find_queue(const LaunchRules& rules) const {
-    Backend* device = stream_ ? &stream_->backend() : nullptr;
+  Backend& find_device(const LaunchRules& rules) const {
+    Backend* device = chosen_device();
     std::optional<std::size_t> chooser;
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const Storage* const storage = arguments_[i].tensor.storage.get();
@@ -101,7 +94,7 @@ class Launch final : public Task {
     }
     if (device == nullptr)
       throw DeviceError(rules.message("with no tensor there is no device to infer; add .on(stream)"));
-    return stream_ ? *stream_ : device->default_queue();
+    return *device;
   }
 
   void locate_arguments() {
@@ -123,7 +116,7 @@ class Launch final : public Task {
                              .grid_rank = static_cast<std::int8_t>(tiling_.rank),
                              .checked = checked_,
                              .options = options_};
-    if (kernel_->has_mma() && queue_->backend().has_clusters()) facts.even_grid_axes = ir::even_axes(tiling_.grid);
+    if (kernel_->has_mma() && device().has_clusters()) facts.even_grid_axes = ir::even_axes(tiling_.grid);
     for (std::size_t i = 0; i < values_.size(); ++i) {
       const Parameter& parameter = kernel_->function().parameters[i];
       facts.narrow = facts.narrow && ir::is_narrow(parameter, values_[i]);
@@ -142,10 +135,8 @@ class Launch final : public Task {
   Options options_;
   bool checked_ = true;
   std::optional<std::vector<std::int64_t>> requested_grid_;
-  std::shared_ptr<Queue> stream_;
 
   // Set by prepare.
-  Queue* queue_ = nullptr;
   Tiling tiling_;
   PerArgument<ir::Argument> values_;
   PerArgument<Footprint> footprints_;
@@ -153,6 +144,15 @@ class Launch final : public Task {
 };
 
 }  // namespace
+
+std::unique_ptr<Task> launch_of(std::shared_ptr<KernelState> kernel, std::span<LaunchArgument> arguments) {
+  return std::make_unique<Launch>(std::move(kernel), arguments);
+}
+
+std::function<void()> bind_on_host(Task& launch, Location where) {
+  launch.prepare(where);
+  return static_cast<Launch&>(launch).as_function();
+}
 
 TaskHandle make_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments) {
   try {

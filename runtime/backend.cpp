@@ -1,12 +1,14 @@
 #include "runtime/backend.hpp"
 
-#include <unistd.h>
+#include <fmt/core.h>
+#include <pthread.h>
 #include <safetile/errors.hpp>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "runtime/process.hpp"
+#include "runtime/workers.hpp"
 
 namespace safetile {
 namespace detail {
@@ -15,7 +17,6 @@ namespace {
 struct Installed {
   std::mutex mutex;
   std::vector<Backend*> backends;
-  pid_t process = getpid();
 };
 
 Installed& installed() {
@@ -24,10 +25,10 @@ Installed& installed() {
 }
 
 /// A forked child has none of the threads that would finish the work, and the failures are its parent's to report.
-bool is_forked_child() { return getpid() != installed().process; }
+bool is_own_process() { return fork_generation == 0; }
 
 void finish_all_work() {
-  if (is_forked_child()) return;
+  if (!is_own_process()) return;
   std::unique_lock lock(installed().mutex);
   const std::vector<Backend*> backends = installed().backends;
   lock.unlock();
@@ -42,7 +43,7 @@ void finish_all_work() {
 
 void at_exit() {
   finish_all_work();
-  if (!is_forked_child()) report_uncollected_failures();
+  if (is_own_process()) report_uncollected_failures();
 }
 
 // Running kernels use the statics of other libraries, which may be destroyed before at_exit. The main thread's
@@ -58,6 +59,7 @@ const bool main_thread_waits = [] {
 }  // namespace
 
 Device Backend::install(std::unique_ptr<Backend> backend) {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++fork_generation; });
   Backend& device = *backend;
   {
     const std::lock_guard lock(installed().mutex);
@@ -73,22 +75,62 @@ Device Backend::install(std::unique_ptr<Backend> backend) {
 
 Queue* Backend::add_queue() { return queues_.emplace_back(make_queue()).get(); }
 
+Queue& Backend::side_queue(Lane lane) {
+  int index = lane.branch % most_branches;
+  if (lane.kind != Lane::Kind::compute) index = most_branches + (lane.kind == Lane::Kind::upload ? 0 : 1);
+  if (index == 0) return default_queue();
+  std::atomic<Queue*>& queue = side_queues_[index];
+  if (queue == nullptr) {
+    const std::lock_guard lock(mutex());
+    if (queue == nullptr) queue = add_queue();
+  }
+  return *queue;
+}
+
+void Backend::refuse_use() const {
+  if (is_inherited()) {
+    throw DeviceError(fmt::format(
+        "{} cannot be used after fork, as its threads and its context stay in the parent; fork before the first use of "
+        "a device, or call exec",
+        name_));
+  }
+  throw DeviceError(fmt::format(
+      "a host stage cannot use or wait for {}, which may be waiting for it; pass the tensors to st::on_host, and add "
+      "other work with then",
+      name_));
+}
+
+std::byte* Backend::allocate_pinned(std::int64_t bytes) {
+  constexpr std::size_t alignment = 256;
+  void* data = nullptr;
+  if (posix_memalign(&data, alignment, bytes) != 0) {
+    throw DeviceError(fmt::format("{} is out of memory: it cannot allocate {} bytes", name_, bytes));
+  }
+  return static_cast<std::byte*>(data);
+}
+
+void Backend::free_pinned(std::byte* data) { std::free(data); }
+
 std::shared_ptr<Queue> Backend::lend_queue() {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(mutex());
   const auto idle = std::ranges::find_if(spare_queues_, [](Queue* queue) { return queue->poll(queue->end().serial); });
   Queue* const lent = idle != spare_queues_.end() ? *idle : add_queue();
   std::erase(spare_queues_, lent);
   lock.unlock();
   return {lent, [this](Queue* returned) {
-            const std::lock_guard relock(mutex_);
-            spare_queues_.push_back(returned);
+            const auto give_back = [this, returned] {
+              const std::lock_guard relock(mutex_);
+              spare_queues_.push_back(returned);
+            };
+            if (is_usable()) return give_back();
+            if (!is_inherited()) run_in_background(give_back);
           }};
 }
 
 void Backend::wait_for_all() {
   std::vector<Ticket> ends;
   {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     for (const auto& queue : queues_) ends.push_back(queue->end());
   }
   for (const Ticket end : ends) end.queue->wait(end.serial);

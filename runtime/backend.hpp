@@ -3,6 +3,8 @@
 
 #include <safetile/device.hpp>
 
+#include <array>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -10,9 +12,20 @@
 
 #include "ir/ir.hpp"
 #include "ir/specialization.hpp"
+#include "runtime/pinned_pool.hpp"
+#include "runtime/process.hpp"
 #include "runtime/queue.hpp"
 
 namespace safetile::detail {
+
+/// Which of a device's queues a step goes to if the user chose no stream.
+struct Lane {
+  /// Each direction of transfer has an engine of its own, so it has a queue of its own.
+  enum class Kind : std::uint8_t { compute, upload, download };
+
+  Kind kind = Kind::compute;
+  int branch = 0;
+};
 
 /// One device. Once installed it is never destroyed, nor are its queues, so that nothing can outlive them.
 class Backend {
@@ -31,13 +44,33 @@ class Backend {
   virtual bool has_clusters() const { return false; }
   /// Where tensors are made and, if they are idle, freed.
   virtual Queue& allocation_queue() { return transfer_queue(); }
+  virtual bool shares_host_memory() const { return false; }
+  /// Host memory that the device's queues can copy without the host's help. Neither call needs the mutex.
+  virtual std::byte* allocate_pinned(std::int64_t bytes);
+  virtual void free_pinned(std::byte* data);
+
+  /// False in a host stage, which the device may be waiting for, and in a child of the process that opened it.
+  bool is_usable() const { return !is_in_host_stage && !is_inherited(); }
+  bool is_inherited() const { return generation_ != fork_generation; }
+  /// Throws DeviceError unless it is usable.
+  void check_usable() const {
+    if (!is_usable()) refuse_use();
+  }
 
   const std::string& name() const { return name_; }
-  /// Guards the device's queues and the history of its storage.
-  std::mutex& mutex() { return mutex_; }
+  /// Guards the device's queues and the history of its storage. Throws unless the device is usable.
+  std::mutex& mutex() {
+    check_usable();
+    return mutex_;
+  }
+  PinnedPool& pinned_pool() { return pinned_pool_; }
   Queue& default_queue() { return *default_queue_; }
   /// For copies that the host waits for, which should not stand behind unrelated kernels.
   Queue& transfer_queue() { return *transfer_queue_; }
+  /// Opened when first needed, so not for use with the mutex held.
+  Queue& lane_queue(Lane lane) {
+    return lane.kind == Lane::Kind::compute && lane.branch == 0 ? default_queue() : side_queue(lane);
+  }
   /// An idle queue, which returns to the device with its last reference, whatever it is still running.
   std::shared_ptr<Queue> lend_queue();
   void wait_for_all();
@@ -48,7 +81,12 @@ class Backend {
   virtual std::unique_ptr<Queue> make_queue() = 0;
 
  private:
+  /// Further branches share these queues. A GPU has eight hardware queues unless it is told otherwise.
+  static constexpr int most_branches = 8;
+
   Queue* add_queue();
+  Queue& side_queue(Lane lane);
+  [[noreturn]] void refuse_use() const;
 
   std::string name_;
   std::mutex mutex_;
@@ -56,6 +94,9 @@ class Backend {
   std::vector<Queue*> spare_queues_;
   Queue* default_queue_ = nullptr;
   Queue* transfer_queue_ = nullptr;
+  std::array<std::atomic<Queue*>, most_branches + 2> side_queues_{};  // The branches, and then the transfers.
+  PinnedPool pinned_pool_{*this};
+  unsigned generation_ = fork_generation;
 };
 
 inline Backend& backend_of(const Device& device) { return *Access::data(device); }

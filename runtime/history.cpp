@@ -28,6 +28,7 @@ void History::record(const Footprint& footprint, Use use, Ticket ticket, const s
   if (leases_.size() > most_leases) coarsen();
 
   if (!writes) return;
+  ++writes_;
   // An overwrite cures what it covers, and an update's outcome includes it.
   std::erase_if(doubts_,
                 [&](const Doubt& old) { return old.outcome->has_succeeded() || footprint.covers(old.footprint); });

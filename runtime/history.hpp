@@ -37,6 +37,8 @@ class History {
   void record(const Footprint& footprint, Use use, Ticket ticket, const std::shared_ptr<Outcome>& outcome);
 
   const Footprint& whole() const { return whole_; }
+  /// How many writes have been recorded.
+  std::uint64_t writes() const { return writes_; }
 
  private:
   /// A step's hold on some elements, until its ticket.
@@ -55,6 +57,7 @@ class History {
   void coarsen();
 
   Footprint whole_;
+  std::uint64_t writes_ = 0;
   std::vector<Lease> leases_;
   std::vector<Doubt> doubts_;
 };

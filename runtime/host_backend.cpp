@@ -1,8 +1,5 @@
 #include "runtime/host_backend.hpp"
 
-#include <fmt/core.h>
-#include <safetile/errors.hpp>
-
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
@@ -14,8 +11,6 @@
 
 namespace safetile::detail {
 namespace {
-
-constexpr std::size_t alignment = 256;
 
 struct HostExecutable final : Executable {
   HostExecutable(const std::shared_ptr<const ir::Function>& traced, HostCode code)
@@ -34,17 +29,27 @@ void with_word_of(int size, const Visitor& visit) {
   }
 }
 
-/// Copies the elements of `axis` and the axes inside it; returns the end of what it wrote.
+/// Copies the elements of `axis` and the axes inside it.
 template <class Word>
-Word* pack_from(int axis, Word* target, const Word* source, const Layout& layout) {
-  for (std::int64_t i = 0; i < layout.extents[axis]; ++i) {
-    if (axis + 1 == layout.rank) {
-      *target++ = source[i * layout.strides[axis]];
+void copy_from(int axis, Word* target, const Layout& to, const Word* source, const Layout& from) {
+  for (std::int64_t i = 0; i < to.extents[axis]; ++i) {
+    if (axis + 1 == to.rank) {
+      target[i * to.strides[axis]] = source[i * from.strides[axis]];
     } else {
-      target = pack_from(axis + 1, target, source + i * layout.strides[axis], layout);
+      copy_from(axis + 1, target + i * to.strides[axis], to, source + i * from.strides[axis], from);
     }
   }
-  return target;
+}
+
+void copy_elements(const Strided& target, const Strided& source, int element_size) {
+  if (target.layout.is_row_major() && source.layout.is_row_major()) {
+    std::memcpy(target.first, source.first, target.layout.size() * element_size);
+    return;
+  }
+  with_word_of(element_size, [&]<class Word>(Word) {
+    copy_from(0, reinterpret_cast<Word*>(target.first), target.layout, reinterpret_cast<const Word*>(source.first),
+              source.layout);
+  });
 }
 
 class HostQueue final : public Queue {
@@ -59,13 +64,7 @@ class HostQueue final : public Queue {
     step_finished_.wait(lock, [&] { return has_finished(serial); });
   }
 
-  std::byte* allocate(std::int64_t bytes) override {
-    void* data = nullptr;
-    if (posix_memalign(&data, alignment, bytes) != 0) {
-      throw DeviceError(fmt::format("{} is out of memory: it cannot allocate {} bytes", backend().name(), bytes));
-    }
-    return static_cast<std::byte*>(data);
-  }
+  std::byte* allocate(std::int64_t bytes) override { return backend().allocate_pinned(bytes); }
 
   void release(std::byte* data) override {
     if (has_finished(end().serial)) {
@@ -83,36 +82,21 @@ class HostQueue final : public Queue {
     });
   }
 
-  void pack(std::byte* target, const std::byte* source, const Layout& layout, int element_size,
+  void copy(const Strided& target, const Strided& source, int element_size,
             const std::shared_ptr<Outcome>& outcome) override {
-    if (layout.is_row_major()) return download(target, source, layout.size() * element_size, outcome);
-    push(
-        [=] {
-          with_word_of(element_size, [&]<class Word>(Word) {
-            pack_from(0, reinterpret_cast<Word*>(target), reinterpret_cast<const Word*>(source), layout);
-          });
-        },
-        outcome);
+    push([=] { copy_elements(target, source, element_size); }, outcome);
   }
 
-  void upload(std::byte* target, const void* source, std::int64_t bytes) override {
-    push([=] { std::memcpy(target, source, bytes); });
-  }
-
-  void download(void* target, const std::byte* source, std::int64_t bytes,
-                const std::shared_ptr<Outcome>& outcome) override {
-    push([=] { std::memcpy(target, source, bytes); }, outcome);
+  void call(std::function<void()> body, const std::shared_ptr<Outcome>& outcome) override {
+    push([body = std::move(body), stage = outcome.get()] { stage->run_stage(body); }, outcome);
   }
 
   void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
               const std::shared_ptr<Outcome>& outcome) override {
     std::vector arguments(invocation.arguments.begin(), invocation.arguments.end());
-    push(
-        [code, arguments = std::move(arguments), grid = invocation.grid] {
-          const ir::Fault fault = static_cast<const HostExecutable&>(*code).run({arguments, grid});
-          if (fault) std::rethrow_exception(code->error_for(fault));
-        },
-        outcome);
+    push([code, arguments = std::move(arguments),
+          grid = invocation.grid] { run_on_this_thread(*code, {arguments, grid}); },
+         outcome);
   }
 
  private:
@@ -182,6 +166,7 @@ class HostBackend final : public Backend {
     return std::make_shared<HostExecutable>(traced, compiler_(*traced, specialization));
   }
   bool has_clusters() const override { return has_clusters_; }
+  bool shares_host_memory() const override { return true; }
 
  private:
   std::unique_ptr<Queue> make_queue() override { return std::make_unique<HostQueue>(*this); }
@@ -191,6 +176,11 @@ class HostBackend final : public Backend {
 };
 
 }  // namespace
+
+void run_on_this_thread(const Executable& code, const ir::Invocation& invocation) {
+  if (const ir::Fault fault = static_cast<const HostExecutable&>(code).run(invocation))
+    std::rethrow_exception(code.error_for(fault));
+}
 
 Device make_host_device(std::string name, HostCompiler compiler, bool has_clusters) {
   return Backend::install(std::make_unique<HostBackend>(std::move(name), std::move(compiler), has_clusters));

@@ -12,10 +12,15 @@
 
 namespace safetile::detail {
 
+class Executable;
+
 /// Runs all programs of one launch. Several queues may call it at once; what it throws reaches whoever waits.
 using HostCode = std::function<ir::Fault(const ir::Invocation&)>;
 /// Compiles a traced function whose contract is extracted. Several threads may call it at once.
 using HostCompiler = std::function<HostCode(const ir::Function&, const ir::Specialization&)>;
+
+/// Runs a launch on this thread, and throws its KernelError. `code` is a host device's.
+void run_on_this_thread(const Executable& code, const ir::Invocation& invocation);
 
 /// A new device, with a thread for each of its queues. It lasts as long as the process.
 Device make_host_device(std::string name, HostCompiler compiler, bool has_clusters = false);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <mutex>
 #include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "runtime/process.hpp"
@@ -63,16 +64,52 @@ class Failure {
   std::exception_ptr error_;
 };
 
+namespace {
+
+/// Lets a host stage look at outcomes that other threads may be settling. Never held across a wait.
+constinit std::mutex settling;
+
+}  // namespace
+
+bool Outcome::has_doomed_input() {
+  const std::lock_guard lock(settling);
+  std::unordered_set<Outcome*> seen;
+  for (std::vector<Outcome*> unvisited{this}; !unvisited.empty();) {
+    const Outcome& step = *unvisited.back();
+    unvisited.pop_back();
+    if (step.has_failed() || step.raised_ || (step.flag_ != nullptr && *step.flag_ != step.clean_)) return true;
+    for (const auto& input : step.inputs_) {
+      if (!input->is_cleared_ && seen.insert(input.get()).second) unvisited.push_back(input.get());
+    }
+  }
+  for (Outcome* input : seen) input->is_cleared_ = true;
+  return false;
+}
+
+void Outcome::run_stage(const std::function<void()>& body) noexcept {
+  is_in_host_stage = true;
+  try {
+    if (!has_doomed_input()) body();
+  } catch (...) {
+    const std::lock_guard lock(settling);
+    raised_ = std::current_exception();
+  }
+  is_in_host_stage = false;
+}
+
 bool Outcome::has_failed_input() const { return std::ranges::any_of(inputs_, &Outcome::has_failed); }
 
 void Outcome::settle(const std::exception_ptr& error) {
+  Inputs ended;  // Destroyed after the lock, as that may print.
+  const std::lock_guard lock(settling);
   if (const auto cause = std::ranges::find_if(inputs_, &Outcome::has_failed); cause != inputs_.end()) {
     failure_ = (*cause)->failure_;
     inherited_ = true;
-  } else if (error) {
-    failure_ = std::make_shared<Failure>(error);
+  } else if (error || raised_) {
+    failure_ = std::make_shared<Failure>(error ? error : raised_);
   }
-  inputs_.clear();
+  ended.swap(inputs_);
+  flag_ = nullptr;
   settled_.store(true, std::memory_order_release);
 }
 

@@ -4,7 +4,9 @@
 #include <safetile/detail/task.hpp>
 
 #include <atomic>
+#include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -25,6 +27,14 @@ class Outcome {
   bool has_failed_input() const;
   /// Called once, when the step has ended or is skipped. A failed input explains any error, and takes its place.
   void settle(const std::exception_ptr& error = nullptr);
+  /// Tells where the device writes a word other than `clean` if the step fails. It must last until settle.
+  void watch(const volatile std::uint32_t* flag, std::uint32_t clean) {
+    flag_ = flag;
+    clean_ = clean;
+  }
+  /// Runs a host stage whose inputs have ended, unless one of them failed, and keeps what it throws for settle.
+  /// It needs no device's mutex and calls no driver, so a driver's callback may use it.
+  void run_stage(const std::function<void()>& body) noexcept;
 
   bool is_settled() const { return settled_.load(std::memory_order_acquire); }
   bool has_failed() const { return is_settled() && failure_ != nullptr; }
@@ -36,8 +46,14 @@ class Outcome {
   Ticket ticket;
 
  private:
+  bool has_doomed_input();
+
   Inputs inputs_;
   std::shared_ptr<Failure> failure_;
+  std::exception_ptr raised_;
+  const volatile std::uint32_t* flag_ = nullptr;
+  std::uint32_t clean_ = 0;
+  bool is_cleared_ = false;  // It and its inputs have ended well, though their queues may not know yet.
   bool inherited_ = false;
   std::atomic<bool> settled_{false};
 };

@@ -7,6 +7,7 @@
 namespace safetile {
 
 constinit detail::Counters detail::counters;
+constinit unsigned detail::fork_generation = 0;
 
 void detail::warn(std::string_view what, std::string_view detail) noexcept {
   std::fprintf(stderr, "safetile: %.*s%.*s\n", static_cast<int>(what.size()), what.data(),

@@ -15,6 +15,11 @@ struct Counters {
 };
 extern constinit Counters counters;
 
+/// How many forks lie between this process and the first that opened a device.
+extern constinit unsigned fork_generation;
+/// Whether this thread is running a host stage for a queue.
+inline constinit thread_local bool is_in_host_stage = false;
+
 /// Writes one line to stderr.
 void warn(std::string_view what, std::string_view detail) noexcept;
 

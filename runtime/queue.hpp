@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -35,12 +36,20 @@ class Executable {
   bool may_fail_;
 };
 
+/// Elements in a device's memory, or in its pinned memory.
+struct Strided {
+  std::byte* first;  ///< The address of element (0, ..., 0); the layout's offset is not added to it.
+  Layout layout;
+};
+
 /// A device's side of a stream: it runs steps in order, and knows nothing of what they read and write.
 ///
-/// Every call but `wait` and `has_finished` needs the device's mutex. A step that is given an outcome settles it
-/// before it counts as finished.
+/// Every call but `wait`, `hold_back` and `has_finished` needs the device's mutex. A step that is given an outcome
+/// settles it before it counts as finished.
 class Queue {
  public:
+  static constexpr Serial most_in_flight = 4096;
+
   explicit Queue(Backend& backend) : backend_(backend) {}
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
@@ -51,6 +60,10 @@ class Queue {
   Ticket end() { return {this, queued_}; }
   /// What is known without asking the device.
   bool has_finished(Serial serial) const { return serial <= finished_.load(std::memory_order_acquire); }
+  /// Blocks a thread that has run far ahead of the device. It must not hold the mutex.
+  void hold_back(Serial queued) {
+    if (queued > most_in_flight && !has_finished(queued - most_in_flight)) wait(queued - most_in_flight / 2);
+  }
   /// Makes later steps wait for a point in any queue of this device. Does nothing if they would anyway.
   void order_after(Ticket ticket);
   /// The vendor's stream, for a benchmark that runs its peers there too. Null on a host device.
@@ -66,13 +79,11 @@ class Queue {
   virtual void release(std::byte* data) = 0;
 
   virtual void fill(std::byte* data, std::int64_t count, int element_size, Bits value) = 0;
-  /// Copies the elements of a view, whose first is at `source`, in row-major order.
-  virtual void pack(std::byte* target, const std::byte* source, const Layout& layout, int element_size,
+  /// The two have one shape, and do not overlap.
+  virtual void copy(const Strided& target, const Strided& source, int element_size,
                     const std::shared_ptr<Outcome>& outcome) = 0;
-  /// The host memory must last until the step has finished.
-  virtual void upload(std::byte* target, const void* source, std::int64_t bytes) = 0;
-  virtual void download(void* target, const std::byte* source, std::int64_t bytes,
-                        const std::shared_ptr<Outcome>& outcome) = 0;
+  /// Runs `body` as a host stage, by Outcome::run_stage. It is destroyed on any thread, perhaps with the mutex held.
+  virtual void call(std::function<void()> body, const std::shared_ptr<Outcome>& outcome) = 0;
   /// Keeps `code`, which this device loaded, until the step has finished. The grid is not empty.
   virtual void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
                       const std::shared_ptr<Outcome>& outcome) = 0;

@@ -10,11 +10,13 @@
 
 namespace safetile::detail {
 
+enum class Memory : std::uint8_t { device, pinned };
+
 /// One allocation on a device. Its destructor does not wait: it queues the release behind every step that uses the
 /// memory, so queued work needs no reference to it. Neither end of its life may hold the device's mutex.
 class Storage {
  public:
-  Storage(Queue& queue, std::int64_t bytes);
+  Storage(Queue& queue, std::int64_t bytes, Memory memory = Memory::device);
   /// Memory that belongs to someone else, and is not freed.
   Storage(Backend& backend, std::byte* data, std::int64_t bytes);
   Storage(const Storage&) = delete;
@@ -23,6 +25,8 @@ class Storage {
 
   Backend& backend() const { return backend_; }
   std::byte* data() const { return data_; }
+  bool is_pinned() const { return pinned_bytes_ > 0; }
+  bool is_in_host_memory() const { return is_pinned() || backend_.shares_host_memory(); }
   History& history() { return history_; }
 
   /// How many bytes should read as zeros, and have not been written yet. Guarded by the device's mutex.
@@ -33,6 +37,7 @@ class Storage {
   Backend& backend_;
   std::byte* data_ = nullptr;
   std::int64_t zeros_owed_ = 0;
+  std::int64_t pinned_bytes_ = 0;
   bool borrowed_ = false;
   History history_{Footprint()};
 };

@@ -39,6 +39,12 @@ Pending record_step(Queue& queue, std::span<const Claim> claims, std::shared_ptr
   return {.ticket = ticket, .outcome = std::move(outcome)};
 }
 
+Pending record_failure(Queue& queue, std::span<const Claim> claims, const std::exception_ptr& error) {
+  auto outcome = std::make_shared<Outcome>(Outcome::Inputs());
+  outcome->settle(error);
+  return record_step(queue, claims, std::move(outcome));
+}
+
 void wait_for_conflicts(const Claim& claim) {
   std::vector<Ticket> conflicts;
   {

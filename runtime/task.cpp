@@ -4,11 +4,13 @@
 #include <safetile/errors.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <utility>
 
 #include "runtime/backend.hpp"
 #include "runtime/process.hpp"
+#include "runtime/workers.hpp"
 
 namespace safetile {
 namespace detail {
@@ -62,10 +64,24 @@ std::span<const Pending> steps_of(const Pending& pending) {
   return pending.is_sequence ? std::span(pending.steps) : std::span(&pending, 1);
 }
 
+void check_usable(const Pending& pending) {
+  check_uncollected(pending);
+  for (const Pending& step : steps_of(pending)) step.ticket.queue->backend().check_usable();
+}
+
+/// For a handler. Other threads may hold the same exception, so the tensors go with a copy of it.
+template <class Failure>
+[[noreturn]] void rethrow_with(const Failure& failure, std::vector<TensorData> given) {
+  if (given.empty()) throw;
+  Failure copy = failure;
+  Access::data(static_cast<Error&>(copy)) = std::make_shared<std::vector<TensorData>>(std::move(given));
+  throw std::move(copy);
+}
+
 }  // namespace
 
 bool Pending::is_ready() const {
-  check_uncollected(*this);
+  check_usable(*this);
   return std::ranges::all_of(steps_of(*this), [](const Pending& step) {
     const std::lock_guard lock(step.ticket.queue->backend().mutex());
     return step.ticket.queue->poll(step.ticket.serial);
@@ -73,13 +89,41 @@ bool Pending::is_ready() const {
 }
 
 std::vector<TensorData> Pending::collect() {
-  check_uncollected(*this);
+  check_usable(*this);
   Pending work = std::exchange(*this, {});
-  for (const Pending& step : steps_of(work)) step.ticket.queue->wait(step.ticket.serial);
-  for (const Pending& step : steps_of(work)) {
-    if (step.outcome) step.outcome->collect("this operation was skipped, as it reads a tensor that failed work poisoned");
+  try {
+    for (const Pending& step : steps_of(work)) step.ticket.queue->wait(step.ticket.serial);
+    for (const Pending& step : steps_of(work)) {
+      if (step.outcome)
+        step.outcome->collect("this operation was skipped, as it reads a tensor that failed work poisoned");
+    }
+  } catch (const KernelError& failure) {
+    rethrow_with(failure, std::move(work.given));
+  } catch (const DeviceError& failure) {
+    rethrow_with(failure, std::move(work.given));
   }
   return std::move(work.given);
+}
+
+struct Waiter::Call {
+  std::vector<Ticket> tickets;
+  std::atomic<bool> is_wanted{true};
+};
+
+Waiter::~Waiter() {
+  if (call_) call_->is_wanted = false;
+}
+
+void Waiter::call_when_ready(void (*resume)(void*), void* address) {
+  call_ = std::make_shared<Call>();
+  for (const Pending& step : steps_of(work_)) call_->tickets.push_back(step.ticket);
+  run_in_background([call = call_, resume, address] {
+    try {
+      for (const Ticket ticket : call->tickets) ticket.queue->wait(ticket.serial);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the coroutine waits again, and meets it there.
+    }
+    if (call->is_wanted) resume(address);
+  });
 }
 
 }  // namespace detail

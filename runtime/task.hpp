@@ -9,6 +9,8 @@
 
 namespace safetile::detail {
 
+class Step;
+
 /// What an st::Op holds. Running it has two phases, so that an operation made of several can be refused as a whole.
 class Task {
  public:
@@ -27,6 +29,8 @@ class Task {
 
   /// Makes every check and compiles what is needed. It queues nothing.
   virtual void prepare(Location where) = 0;
+  /// Adds its steps, once prepared, in the order in which `enqueue` would queue them.
+  virtual void list_steps(std::vector<Step*>& steps) = 0;
   virtual Pending enqueue() = 0;
   /// Gives up the tensors that it was given, in order.
   virtual std::vector<TensorData> take_given() = 0;

@@ -6,14 +6,15 @@
 namespace safetile::detail::cuda {
 namespace {
 
-/// A layout from its last axis to its first, as the kernel's `Axes` has it.
+/// Two layouts from their last axis to their first, as the kernel's `Axes` has it.
 struct Axes {
   std::array<std::int64_t, max_rank> extents;
-  std::array<std::int64_t, max_rank> strides;
+  std::array<std::int64_t, max_rank> target_strides;
+  std::array<std::int64_t, max_rank> source_strides;
 };
 
 constexpr const char* source_text = R"(
-struct Axes { long long extents[6], strides[6]; };
+struct Axes { long long extents[6], target_strides[6], source_strides[6]; };
 
 #define FOR_EACH(i, count) \
   for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
@@ -22,19 +23,21 @@ extern "C" __global__ void safetile_fill(unsigned long long* data, long long cou
   FOR_EACH(i, count) data[i] = value;
 }
 
-extern "C" __global__ void safetile_pack(void* target, const void* source, long long count, Axes axes, int size) {
+extern "C" __global__ void safetile_copy(void* target, const void* source, long long count, Axes axes, int size) {
   FOR_EACH(i, count) {
-    long long rest = i, offset = 0;
+    long long rest = i, to = 0, from = 0;
 #pragma unroll
     for (int axis = 0; axis < 6; ++axis) {
       if (axes.extents[axis] <= 1) continue;
-      offset += rest % axes.extents[axis] * axes.strides[axis];
+      const long long position = rest % axes.extents[axis];
+      to += position * axes.target_strides[axis];
+      from += position * axes.source_strides[axis];
       rest /= axes.extents[axis];
     }
-    if (size == 1) ((char*)target)[i] = ((const char*)source)[offset];
-    if (size == 2) ((short*)target)[i] = ((const short*)source)[offset];
-    if (size == 4) ((int*)target)[i] = ((const int*)source)[offset];
-    if (size == 8) ((long long*)target)[i] = ((const long long*)source)[offset];
+    if (size == 1) ((char*)target)[to] = ((const char*)source)[from];
+    if (size == 2) ((short*)target)[to] = ((const short*)source)[from];
+    if (size == 4) ((int*)target)[to] = ((const int*)source)[from];
+    if (size == 8) ((long long*)target)[to] = ((const long long*)source)[from];
   }
 }
 )";
@@ -42,7 +45,7 @@ extern "C" __global__ void safetile_pack(void* target, const void* source, long 
 }  // namespace
 
 Cubin compile_copy_kernels(std::string_view architecture) {
-  return compile_cubin(source_text, "safetile_pack", architecture, Purpose::launch);
+  return compile_cubin(source_text, "safetile_copy", architecture, Purpose::launch);
 }
 
 void CopyKernels::fill_64_bits(CUstream stream, std::byte* data, std::int64_t count, Bits value) {
@@ -50,15 +53,14 @@ void CopyKernels::fill_64_bits(CUstream stream, std::byte* data, std::int64_t co
   launch(stream, "safetile_fill", count, parameters.data());
 }
 
-void CopyKernels::pack(CUstream stream, std::byte* target, const std::byte* source, const Layout& layout,
-                       int element_size) {
-  std::int64_t count = layout.size();
-  Axes axes{layout.extents, layout.strides};
-  std::ranges::reverse(axes.extents);
-  std::ranges::reverse(axes.strides);
-  std::array<void*, 5> parameters{static_cast<void*>(&target), static_cast<void*>(&source), &count, &axes,
-                                  &element_size};
-  launch(stream, "safetile_pack", count, parameters.data());
+void CopyKernels::copy(CUstream stream, const Strided& target, const Strided& source, int element_size) {
+  std::int64_t count = target.layout.size();
+  Axes axes{target.layout.extents, target.layout.strides, source.layout.strides};
+  for (auto* list : {&axes.extents, &axes.target_strides, &axes.source_strides}) std::ranges::reverse(*list);
+  CUdeviceptr to = device_pointer(target.first);
+  CUdeviceptr from = device_pointer(source.first);
+  std::array<void*, 5> parameters{&to, &from, &count, &axes, &element_size};
+  launch(stream, "safetile_copy", count, parameters.data());
 }
 
 void CopyKernels::launch(CUstream stream, const char* name, std::int64_t count, void** parameters) {

@@ -11,6 +11,7 @@
 #include "backends/cuda/chip.hpp"
 #include "backends/cuda/module.hpp"
 #include "backends/cuda/nvrtc.hpp"
+#include "runtime/queue.hpp"
 
 namespace safetile::detail::cuda {
 
@@ -22,7 +23,7 @@ class CopyKernels {
   explicit CopyKernels(const Chip& chip) : chip_(chip) {}
 
   void fill_64_bits(CUstream stream, std::byte* data, std::int64_t count, Bits value);
-  void pack(CUstream stream, std::byte* target, const std::byte* source, const Layout& layout, int element_size);
+  void copy(CUstream stream, const Strided& target, const Strided& source, int element_size);
 
  private:
   void launch(CUstream stream, const char* name, std::int64_t count, void** parameters);

@@ -26,6 +26,18 @@ class CudaBackend final : public Backend {
   // The pool reuses memory at once, and with no event, only on the stream that freed it.
   Queue& allocation_queue() override { return default_queue(); }
 
+  std::byte* allocate_pinned(std::int64_t bytes) override {
+    const ContextScope scope(chip_.context);
+    void* data = nullptr;
+    const CUresult result = driver().cuMemHostAlloc(&data, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+    if (result != CUDA_SUCCESS) fail(result, fmt::format("allocate {} bytes of pinned memory", bytes));
+    return static_cast<std::byte*>(data);
+  }
+  void free_pinned(std::byte* data) override {
+    const ContextScope scope(chip_.context);
+    check(driver().cuMemFreeHost(data), "free pinned memory");
+  }
+
  private:
   std::unique_ptr<Queue> make_queue() override { return make_stream_queue(*this, chip_, copies_); }
 

@@ -29,17 +29,17 @@ struct Driver {
   SAFETILE_IMPORT(cuMemAlloc);
   SAFETILE_IMPORT(cuMemFree);
   SAFETILE_IMPORT(cuMemHostAlloc);
+  SAFETILE_IMPORT(cuMemFreeHost);
   SAFETILE_IMPORT(cuMemsetD8Async);
   SAFETILE_IMPORT(cuMemsetD16Async);
   SAFETILE_IMPORT(cuMemsetD32Async);
-  SAFETILE_IMPORT(cuMemcpyHtoDAsync);
-  SAFETILE_IMPORT(cuMemcpyDtoHAsync);
-  SAFETILE_IMPORT(cuMemcpyDtoDAsync);
+  SAFETILE_IMPORT(cuMemcpyAsync);
 
   SAFETILE_IMPORT(cuStreamCreate);
   SAFETILE_IMPORT(cuStreamQuery);
   SAFETILE_IMPORT(cuStreamSynchronize);
   SAFETILE_IMPORT(cuStreamWaitEvent);
+  SAFETILE_IMPORT(cuLaunchHostFunc);
   SAFETILE_IMPORT(cuEventCreate);
   SAFETILE_IMPORT(cuEventRecord);
   SAFETILE_IMPORT(cuEventQuery);

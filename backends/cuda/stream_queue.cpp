@@ -90,30 +90,32 @@ class StreamQueue final : public Queue {
     count_step();
   }
 
-  void pack(std::byte* target, const std::byte* source, const Layout& layout, int element_size,
+  void copy(const Strided& target, const Strided& source, int element_size,
             const std::shared_ptr<Outcome>& outcome) override {
     const ContextScope scope(chip_.context);
-    if (layout.is_row_major()) {
-      check(driver().cuMemcpyDtoDAsync(device_pointer(target), device_pointer(source), layout.size() * element_size,
-                                       stream_),
+    if (target.layout.is_row_major() && source.layout.is_row_major()) {
+      // Addresses are unified, so the driver knows which side is pinned host memory.
+      check(driver().cuMemcpyAsync(device_pointer(target.first), device_pointer(source.first),
+                                   target.layout.size() * element_size, stream_),
             "copy a tensor");
     } else {
-      copies_.pack(stream_, target, source, layout, element_size);
+      copies_.copy(stream_, target, source, element_size);
     }
     note_step(outcome);
   }
 
-  void upload(std::byte* target, const void* source, std::int64_t bytes) override {
+  // The callback may not call CUDA, nor take the device's mutex, whose holder may be waiting for room in this stream.
+  // After a context error it never runs, so nothing waits for it but through the driver.
+  void call(std::function<void()> body, const std::shared_ptr<Outcome>& outcome) override {
     const ContextScope scope(chip_.context);
-    check(driver().cuMemcpyHtoDAsync(device_pointer(target), source, bytes, stream_), "copy a tensor from the host");
-    count_step();
-  }
-
-  void download(void* target, const std::byte* source, std::int64_t bytes,
-                const std::shared_ptr<Outcome>& outcome) override {
-    const ContextScope scope(chip_.context);
-    check(driver().cuMemcpyDtoHAsync(target, device_pointer(source), bytes, stream_), "copy a tensor to the host");
+    auto stage = std::make_unique<Stage>(Stage{std::move(body), outcome.get()});
+    const CUhostFn run = [](void* data) {
+      const auto& queued = *static_cast<const Stage*>(data);
+      queued.outcome->run_stage(queued.body);
+    };
+    check(driver().cuLaunchHostFunc(stream_, run, stage.get()), "queue a host stage");
     note_step(outcome);
+    unsettled_.back().stage = std::move(stage);
   }
 
   void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
@@ -123,7 +125,10 @@ class StreamQueue final : public Queue {
     std::uint32_t* const flag = code->may_fail() ? spare_flag() : nullptr;
     Serial& last_launch = running_code_[code];
     static_cast<const LoadedKernel&>(*code).launch(stream_, invocation, flag);
-    if (flag != nullptr) spare_flags_.pop_back();
+    if (flag != nullptr) {
+      spare_flags_.pop_back();
+      outcome->watch(flag, gpu::no_fault);
+    }
     has_printed_ = has_printed_ || static_cast<const LoadedKernel&>(*code).prints();
     last_launch = note_step(outcome, code.get(), flag);
   }
@@ -134,12 +139,17 @@ class StreamQueue final : public Queue {
     Serial serial;
     CUevent event;
   };
+  struct Stage {
+    std::function<void()> body;
+    Outcome* outcome;
+  };
   /// A step whose outcome waits for the host to see that it has finished.
   struct Unsettled {
     Serial serial;
     std::shared_ptr<Outcome> outcome;
     const Executable* code;
     std::uint32_t* flag;
+    std::unique_ptr<Stage> stage{};
   };
 
   static StreamQueue& queue_of(Ticket ticket) { return static_cast<StreamQueue&>(*ticket.queue); }

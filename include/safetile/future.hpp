@@ -4,6 +4,7 @@
 #include <safetile/detail/forbid.hpp>
 #include <safetile/detail/task.hpp>
 
+#include <coroutine>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -27,6 +28,22 @@ struct HandBack<std::tuple<Tensors...>> {
   }
 };
 
+template <class Result>
+class Awaiter {
+ public:
+  explicit Awaiter(Pending work) : waiter_(std::move(work)) {}
+
+  bool await_ready() { return waiter_.work().is_ready(); }
+  void await_suspend(std::coroutine_handle<> coroutine) {
+    waiter_.call_when_ready([](void* address) { std::coroutine_handle<>::from_address(address).resume(); },
+                            coroutine.address());
+  }
+  Result await_resume() { return HandBack<Result>::from(waiter_.work().collect()); }
+
+ private:
+  Waiter waiter_;
+};
+
 }  // namespace detail
 
 /// The result of an operation that is queued. Dropping or leaking it is safe, and the work goes on.
@@ -45,6 +62,8 @@ class SAFETILE_CONSUMABLE Future {
   SAFETILE_NEEDS_LIVE bool is_ready() const { return data_.is_ready(); }
   /// Waits, and gives the result or throws the failure. It may be called once.
   SAFETILE_CONSUMES Result get() { return detail::HandBack<Result>::from(data_.collect()); }
+  /// As get(), but a coroutine that has to wait is resumed on a runtime thread, where it may make any call.
+  detail::Awaiter<Result> operator co_await() { return detail::Awaiter<Result>(std::exchange(data_, {})); }
 
  private:
   friend detail::Access;

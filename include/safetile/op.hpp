@@ -73,12 +73,33 @@ class SAFETILE_CONSUMABLE [[nodiscard("an operation does nothing until it is run
   detail::TaskHandle data_;
 };
 
+namespace detail {
+
+inline std::vector<TaskHandle*> tasks_of(std::vector<Op<>>& operations) {
+  std::vector<TaskHandle*> tasks;
+  tasks.reserve(operations.size());
+  for (Op<>& operation : operations) tasks.push_back(&Access::data(operation));
+  return tasks;
+}
+
+}  // namespace detail
+
 /// The steps in order, as one operation: if any is refused, none is queued.
 inline Op<> sequence(std::vector<Op<>> steps) {
-  std::vector<detail::TaskHandle*> tasks;
-  tasks.reserve(steps.size());
-  for (Op<>& step : steps) tasks.push_back(&detail::Access::data(step));
-  return detail::Access::make<Op<>>(detail::make_sequence(tasks));
+  return detail::Access::make<Op<>>(detail::make_sequence(detail::tasks_of(steps)));
+}
+
+/// The branches side by side, as one operation whose result joins theirs. It is refused if one writes elements that
+/// another reads or writes.
+template <class... Results>
+Op<detail::JoinedResult<Results...>> when_all(Op<Results>... branches) {
+  const std::array<detail::TaskHandle*, sizeof...(Results)> tasks{&detail::Access::data(branches)...};
+  return detail::Access::make<Op<detail::JoinedResult<Results...>>>(detail::make_when_all(tasks));
+}
+
+/// The same for any number of branches.
+inline Op<> when_all(std::vector<Op<>> branches) {
+  return detail::Access::make<Op<>>(detail::make_when_all(detail::tasks_of(branches)));
 }
 
 }  // namespace safetile

@@ -48,6 +48,25 @@ struct Pending {
   std::vector<TensorData> collect();
 };
 
+/// A coroutine's wait for queued work. Destroying it cancels the call that has not begun.
+class Waiter {
+ public:
+  explicit Waiter(Pending work) : work_(static_cast<Pending&&>(work)) {}
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+  ~Waiter();
+
+  Pending& work() { return work_; }
+  /// Has a runtime thread call `resume(address)` when the work has ended, well or not.
+  void call_when_ready(void (*resume)(void*), void* address);
+
+ private:
+  struct Call;
+
+  Pending work_;
+  std::shared_ptr<Call> call_;
+};
+
 /// The owner of work that has not been queued. Each method throws OwnershipError once it is moved from or run.
 class TaskHandle {
  public:
@@ -75,6 +94,7 @@ class TaskHandle {
 TaskHandle make_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments);
 /// Consumes the steps.
 TaskHandle make_sequence(std::span<TaskHandle* const> steps);
+TaskHandle make_when_all(std::span<TaskHandle* const> branches);
 TaskHandle make_fill(TensorData target, Bits value);
 
 }  // namespace safetile::detail

@@ -119,6 +119,7 @@ CUresult cuMemFree(CUdeviceptr data) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuMemHostAlloc(void** data, std::size_t bytes, unsigned flags) {
   return answer<void*>(data, new_memory(bytes));
 }
+CUresult cuMemFreeHost(void* data) { return in_context(); }
 CUresult cuMemsetD8Async(CUdeviceptr data, unsigned char value, std::size_t count, CUstream stream) {
   return enqueue(stream, [=] { std::fill_n(host<unsigned char>(data), count, value); });
 }
@@ -128,13 +129,7 @@ CUresult cuMemsetD16Async(CUdeviceptr data, unsigned short value, std::size_t co
 CUresult cuMemsetD32Async(CUdeviceptr data, unsigned value, std::size_t count, CUstream stream) {
   return enqueue(stream, [=] { std::fill_n(host<unsigned>(data), count, value); });
 }
-CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, std::size_t bytes, CUstream stream) {
-  return enqueue(stream, [=] { std::memcpy(host(target), source, bytes); });
-}
-CUresult cuMemcpyDtoHAsync(void* target, CUdeviceptr source, std::size_t bytes, CUstream stream) {
-  return enqueue(stream, [=] { std::memcpy(target, host(source), bytes); });
-}
-CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, std::size_t bytes, CUstream stream) {
+CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, std::size_t bytes, CUstream stream) {
   return enqueue(stream, [=] { std::memcpy(host(target), host(source), bytes); });
 }
 
@@ -148,6 +143,11 @@ CUresult cuStreamQuery(CUstream stream) {
 CUresult cuStreamSynchronize(CUstream stream) { return finish(stream, stream->steps.size()); }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return enqueue(stream, [point = *event] { point.stream->run_to(point.end); });
+}
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return enqueue(stream, [=] {
+    if (fake_driver().lost == CUDA_SUCCESS) function(data);
+  });
 }
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   *event = &objects().events.emplace_back();

@@ -1,0 +1,77 @@
+// st::on_host of a kernel: a host stage whose code is a launch on the CPU over the packed elements.
+#include "jit/host_launch.hpp"
+
+#include <fmt/core.h>
+#include <safetile/errors.hpp>
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "jit/kernel_state.hpp"
+#include "runtime/host_stage.hpp"
+
+namespace safetile::detail {
+namespace {
+
+Backend& host_device() {
+  try {
+    return backend_of(Device::cpu());
+  } catch (const DeviceError&) {
+    return backend_of(Device::reference());
+  }
+}
+
+std::vector<Use> uses_of(const KernelState& kernel) {
+  std::vector<Use> uses(kernel.function().parameters.size());
+  for (std::size_t i = 0; i < uses.size(); ++i) uses[i] = kernel.use_of(i);
+  return uses;
+}
+
+class HostLaunch final : public HostStage {
+ public:
+  HostLaunch(const KernelBase& kernel, std::vector<Use> uses, std::span<LaunchArgument> arguments)
+      : HostStage(arguments, std::move(uses)), kernel_(kernel.state()) {}
+
+  std::string name() const override { return fmt::format("kernel '{}' on the host", kernel_->function().name); }
+  void set_options(const Options& options) override { options_ = options; }
+  void set_grid(std::span<const Integer> grid) override { grid_.emplace(grid.begin(), grid.end()); }
+  void drop_checks() override { checked_ = false; }
+
+ private:
+  std::function<void()> bind(std::vector<HostArray> arrays, Location where) override {
+    Backend& host = host_device();
+    std::vector<LaunchArgument> packed = arguments();
+    for (std::size_t i = 0; i < packed.size(); ++i) {
+      TensorData& tensor = packed[i].tensor;
+      if (!tensor.storage) continue;
+      tensor.layout = Layout::row_major(tensor.layout.shape());
+      tensor.storage = std::make_shared<Storage>(host, static_cast<std::byte*>(arrays[i].data),
+                                                 tensor.layout.size() * size_of(tensor.dtype));
+    }
+    const std::unique_ptr<Task> launch = launch_of(kernel_, packed);
+    launch->set_queue({std::shared_ptr<void>(), &host.default_queue()});
+    launch->set_options(options_);
+    if (grid_) launch->set_grid(*grid_);
+    if (!checked_) launch->drop_checks();
+    return bind_on_host(*launch, where);
+  }
+
+  std::shared_ptr<KernelState> kernel_;
+  Options options_;
+  std::optional<std::vector<Integer>> grid_;
+  bool checked_ = true;
+};
+
+}  // namespace
+
+TaskHandle make_host_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments) {
+  try {
+    return TaskHandle(new HostLaunch(kernel, uses_of(*kernel.state()), arguments));
+  } catch (Error& refusal) {
+    Access::data(refusal) = std::make_shared<std::vector<TensorData>>(given_of(arguments));
+    throw;
+  }
+}
+
+}  // namespace safetile::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "runtime/submit.hpp"
+#include "runtime/task.hpp"
+
+namespace safetile::detail {
+
+/// Most steps have few enough arguments for these to need no allocation.
+template <class T>
+using PerArgument = boost::container::small_vector<T, 6>;
+
+template <class T>
+std::span<const T> span_of(const PerArgument<T>& values) {
+  return {values.data(), values.size()};
+}
+
+/// An operation that has no parts: a launch, fill, copy or host stage. Once prepared, it is described by what it
+/// reads and writes and by the calls that it makes on a queue, and may make them any number of times.
+class Step : public Task {
+ public:
+  void set_options(const Options& /*options*/) override {}
+  void set_grid(std::span<const Integer> /*grid*/) override {}
+  void set_queue(std::shared_ptr<Queue> queue) final { stream_ = std::move(queue); }
+  void drop_checks() override {}
+  void list_steps(std::vector<Step*>& steps) final { steps.push_back(this); }
+  Pending enqueue() override;
+  std::vector<TensorData> take_given() override { return {}; }
+
+  /// They point into the step, and none is empty.
+  virtual PerArgument<Claim> claims() const = 0;
+  /// Whether it can raise an error of its own, and so always needs an outcome.
+  virtual bool may_fail() const { return false; }
+  /// Makes the step's calls, in order, with the device's mutex held. One call at most is given the outcome.
+  virtual void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const = 0;
+  /// False if `enqueue` does more than `enqueue_on`, as a copy between devices does.
+  virtual bool is_repeatable() const { return true; }
+
+  Backend& device() const { return *device_; }
+  /// The stream that the user chose, or else the device's queue for this lane.
+  Queue& queue() const { return stream_ ? *stream_ : device_->lane_queue(lane); }
+
+  /// Steps in different lanes may overlap. Set by prepare, and moved on by each when_all around the step.
+  Lane lane;
+
+ protected:
+  /// The device of the stream that the user chose, or null.
+  Backend* chosen_device() const { return stream_ ? &stream_->backend() : nullptr; }
+  /// For prepare. Throws DeviceError, starting with `what`, if the stream is another device's.
+  void run_on(Backend& device, std::string_view what);
+
+ private:
+  Backend* device_ = nullptr;
+  std::shared_ptr<Queue> stream_;
+};
+
+/// Moves out the tensors that an operation was given.
+std::vector<TensorData> given_of(std::span<LaunchArgument> arguments);
+
+}  // namespace safetile::detail
