@@ -5,7 +5,6 @@
 
 #include "ir/diagnostics.hpp"
 #include "ir/passes/bind_partitions.hpp"
-#include "ir/passes/optimize.hpp"
 #include "ir/printer.hpp"
 #include "jit/kernel_state.hpp"
 #include "jit/targets.hpp"
@@ -13,7 +12,6 @@
 
 namespace safetile {
 namespace detail {
-namespace {
 
 std::vector<std::string> list_checks(const ir::Function& function) {
   std::set<Bits> remaining;
@@ -28,6 +26,8 @@ std::vector<std::string> list_checks(const ir::Function& function) {
   return checks;
 }
 
+namespace {
+
 Artifacts compile_for(std::string_view target, const KernelState& kernel, const Options& options) {
   ir::Function function = kernel.function();
   check_options(function, {}, options);
@@ -39,12 +39,13 @@ Artifacts compile_for(std::string_view target, const KernelState& kernel, const 
   ir::Specialization dense = ir::assume_dense(function.parameters, options);
   if (!chip || !chip->warpgroup_matrix || !kernel.has_mma()) dense.even_grid_axes = 0;
 
+  const Dump dump(function, dense, target);
   Artifacts artifacts;
   if (target == "reference") {
     ir::bind_partitions(function, dense);
   } else {
-    function = ir::optimize(std::move(function), dense);
-    artifacts = chip ? compile_for_cuda(function, dense, *chip) : compile_for_cpu(function, dense);
+    function = dump.optimize(function, dense);
+    artifacts = chip ? compile_for_cuda(function, dense, *chip, dump) : compile_for_cpu(function, dense, dump);
   }
   artifacts.ir = ir::print(function);
   artifacts.resources.checks = list_checks(function);

@@ -4,7 +4,7 @@
 
 #ifdef SAFETILE_HAS_CPU
 #include "backends/cpu/compile.hpp"
-#include "ir/passes/optimize.hpp"
+#include "jit/cache/disk_cache.hpp"
 #endif
 
 namespace safetile {
@@ -17,15 +17,22 @@ namespace {
 HostCode load_for_cpu(const ir::Function& traced, const ir::Specialization& specialization) {
   // A kernel first launched by the destructor of a static still runs.
   if (cpu::llvm_has_exited()) return compile_for_reference(traced, specialization);
-  const cpu::Executable code(cpu::generate(ir::optimize(traced, specialization), specialization).bytes);
+  const auto compile = [&](const Dump& dump) {
+    return compile_for_cpu(dump.optimize(traced, specialization), specialization, dump).bytes;
+  };
+  const cpu::Executable code(
+      cache::load_or_compile(traced, specialization, "cpu", cpu::Machine::host().identity(), compile));
   return [code](const ir::Invocation& invocation) { return code.run(invocation); };
 }
 
 }  // namespace
 
-Artifacts compile_for_cpu(const ir::Function& optimized, const ir::Specialization& specialization) {
+Artifacts compile_for_cpu(const ir::Function& optimized, const ir::Specialization& specialization, const Dump& dump) {
   cpu::ObjectCode code = cpu::generate(optimized, specialization);
-  return {.source = std::move(code.source), .bytes = std::move(code.bytes)};
+  Artifacts artifacts{.source = std::move(code.source), .bytes = std::move(code.bytes)};
+  dump.write("5-source.ll", artifacts.source);
+  dump.write_binary("o", artifacts, optimized);
+  return artifacts;
 }
 
 }  // namespace detail
@@ -50,7 +57,7 @@ namespace {
 Device Device::cpu() { refuse_without_cpu(); }
 
 detail::Artifacts detail::compile_for_cpu(const ir::Function& /*optimized*/,
-                                          const ir::Specialization& /*specialization*/) {
+                                          const ir::Specialization& /*specialization*/, const Dump& /*dump*/) {
   refuse_without_cpu();
 }
 

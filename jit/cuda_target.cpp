@@ -5,19 +5,46 @@
 #ifdef SAFETILE_HAS_CUDA
 #include "backends/cuda/compile.hpp"
 #include "backends/cuda/device.hpp"
+#include "jit/cache/disk_cache.hpp"
 #endif
 
 namespace safetile {
 
 #ifdef SAFETILE_HAS_CUDA
 
-Device Device::cuda(int index) { return detail::cuda::open_device(index); }
+namespace detail {
+namespace {
+
+cuda::Binary compile_and_dump(const ir::Function& optimized, const ir::Specialization& specialization,
+                              const gpu::Target& target, cuda::Purpose purpose, const Dump& dump) {
+  cuda::Binary binary = cuda::compile(optimized, specialization, target, purpose, dump.stage_writer());
+  dump.write_binary("cubin", binary.artifacts, optimized);
+  return binary;
+}
+
+cuda::Binary load_for_cuda(const ir::Function& traced, const ir::Specialization& specialization,
+                           const gpu::Target& target) {
+  std::string compiler = cuda::nvrtc_identity();
+  cache::encode(target, compiler);
+  return cache::load_or_compile(traced, specialization, target.name, compiler, [&](const Dump& dump) {
+    const cuda::Purpose purpose = dump.is_on() ? cuda::Purpose::inspection : cuda::Purpose::launch;
+    cuda::Binary binary =
+        compile_and_dump(dump.optimize(traced, specialization), specialization, target, purpose, dump);
+    binary.artifacts.source.clear();
+    return binary;
+  });
+}
+
+}  // namespace
+}  // namespace detail
+
+Device Device::cuda(int index) { return detail::cuda::open_device(index, detail::load_for_cuda); }
 
 bool detail::has_cuda_gpu() { return cuda::has_gpu(); }
 
 detail::Artifacts detail::compile_for_cuda(const ir::Function& optimized, const ir::Specialization& specialization,
-                                           const gpu::Target& target) {
-  return cuda::compile(optimized, specialization, target, cuda::Purpose::inspection).artifacts;
+                                           const gpu::Target& target, const Dump& dump) {
+  return compile_and_dump(optimized, specialization, target, cuda::Purpose::inspection, dump).artifacts;
 }
 
 #else
@@ -36,8 +63,8 @@ Device Device::cuda(int /*index*/) { refuse_without_cuda(); }
 bool detail::has_cuda_gpu() { return false; }
 
 detail::Artifacts detail::compile_for_cuda(const ir::Function& /*optimized*/,
-                                           const ir::Specialization& /*specialization*/,
-                                           const gpu::Target& /*target*/) {
+                                           const ir::Specialization& /*specialization*/, const gpu::Target& /*target*/,
+                                           const Dump& /*dump*/) {
   refuse_without_cuda();
 }
 

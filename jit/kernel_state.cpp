@@ -1,15 +1,21 @@
 #include "jit/kernel_state.hpp"
 
 #include <fmt/core.h>
+#include <safetile/errors.hpp>
 
 #include <bit>
+#include <utility>
 
 #include "ir/diagnostics.hpp"
 #include "ir/trace/tracer.hpp"
 #include "jit/uses.hpp"
-#include "runtime/process.hpp"
 
 namespace safetile::detail {
+namespace {
+
+constinit thread_local bool is_only_looking = false;
+
+}  // namespace
 
 KernelBase::~KernelBase() { delete state_.exchange(nullptr); }
 
@@ -52,13 +58,47 @@ const std::shared_ptr<const Executable>& KernelState::executable(Backend& backen
                                                                  const ir::Specialization& specialization) {
   Binary& binary = find_or_add(backend, specialization);
   if (binary.ready.load(std::memory_order_acquire)) return binary.code;
+  if (is_only_looking) throw MissingBinary{this, &backend, specialization};
+  const int earlier_failures = binary.failures;
   const std::lock_guard lock(binary.compiling);
-  if (!binary.code) {
-    binary.code = backend.load(function_, specialization);
-    ++counters.compiles;
-    binary.ready.store(true, std::memory_order_release);
-  }
+  if (binary.code) return binary.code;
+  if (binary.failures != earlier_failures) binary.throw_last_failure();
+  compile(binary);
   return binary.code;
+}
+
+void KernelState::compile(Binary& binary) const {
+  // Each waiter throws a copy, since an error comes to hold the tensors of the launch that it refuses.
+  const auto share = [&](const auto& error) {
+    binary.throw_last_failure = [error] { throw std::remove_cvref_t<decltype(error)>(error); };
+    ++binary.failures;
+  };
+  try {
+    binary.code = binary.backend->load(function_, binary.specialization);
+  } catch (const InternalError& error) {
+    share(error);
+    throw;
+  } catch (const CompileError& error) {
+    share(error);
+    throw;
+  } catch (const DeviceError& error) {
+    share(error);
+    throw;
+  }
+  binary.ready.store(true, std::memory_order_release);
+}
+
+std::optional<MissingBinary> first_missing_binary(const std::function<void()>& work) {
+  struct Looking {
+    bool before = std::exchange(is_only_looking, true);
+    ~Looking() { is_only_looking = before; }
+  } const looking;
+  try {
+    work();
+    return std::nullopt;
+  } catch (const MissingBinary& missing) {
+    return missing;
+  }
 }
 
 void check_options(const ir::Function& kernel, Location where, const Options& options) {

@@ -3,8 +3,10 @@
 #include <safetile/kernel.hpp>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "ir/contract.hpp"
@@ -24,7 +26,8 @@ class KernelState {
   Use use_of(std::size_t parameter) const { return uses_[parameter]; }
   bool has_mma() const { return has_mma_; }
 
-  /// Compiles on the first request, while others for the same binary wait. A hit takes no lock.
+  /// Compiles on the first request, while others for the same binary wait and share its failure, if it fails. A later
+  /// request tries again. A hit takes no lock.
   const std::shared_ptr<const Executable>& executable(Backend& backend, const ir::Specialization& specialization);
 
  private:
@@ -35,8 +38,11 @@ class KernelState {
     std::mutex compiling{};
     std::atomic<bool> ready{false};
     std::shared_ptr<const Executable> code{};
+    std::atomic<int> failures{0};
+    std::function<void()> throw_last_failure{};
   };
 
+  void compile(Binary& binary) const;
   Binary* find(const Backend& backend, const ir::Specialization& specialization) const;
   Binary& find_or_add(Backend& backend, const ir::Specialization& specialization);
 
@@ -49,6 +55,17 @@ class KernelState {
   std::vector<std::unique_ptr<Binary>> binaries_;
   std::atomic<Binary*> newest_{nullptr};
 };
+
+struct MissingBinary {
+  KernelState* kernel;
+  Backend* backend;
+  ir::Specialization specialization;
+
+  friend bool operator==(const MissingBinary&, const MissingBinary&) = default;
+};
+
+/// Runs `work`, and abandons it at the first binary that it would have to compile or wait for.
+std::optional<MissingBinary> first_missing_binary(const std::function<void()>& work);
 
 /// Throws CompileError for a value that no target accepts.
 void check_options(const ir::Function& kernel, Location where, const Options& options);

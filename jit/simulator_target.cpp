@@ -7,15 +7,18 @@
 
 #include "backends/gpu/lower.hpp"
 #include "backends/gpu/simulator/simulator.hpp"
-#include "ir/passes/optimize.hpp"
 #include "jit/targets.hpp"
+#include "runtime/process.hpp"
 
 namespace safetile::detail {
 namespace {
 
 Device make_simulator(const gpu::Target& target) {
   const auto compile = [target](const ir::Function& traced, const ir::Specialization& specialization) -> HostCode {
-    gpu::Program program = gpu::lower(ir::optimize(traced, specialization), specialization, target);
+    const Dump dump(traced, specialization, "sim:" + target.name);
+    gpu::Program program =
+        gpu::lower(dump.optimize(traced, specialization), specialization, target, dump.stage_writer());
+    ++counters.compiles;
     program.signature = traced.parameters;
     return
         [lowered = std::move(program)](const ir::Invocation& invocation) { return gpu::simulate(lowered, invocation); };

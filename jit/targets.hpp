@@ -10,6 +10,7 @@
 #include "backends/gpu/target.hpp"
 #include "ir/ir.hpp"
 #include "ir/specialization.hpp"
+#include "jit/dump.hpp"
 #include "runtime/host_backend.hpp"
 
 namespace safetile::detail {
@@ -26,9 +27,11 @@ Device simulator_device(std::string_view target);
 std::optional<gpu::Target> find_gpu_target(std::string_view name);
 
 // These take the result of ir::optimize, and leave Artifacts::ir and Resources::checks to the caller.
-Artifacts compile_for_cpu(const ir::Function& optimized, const ir::Specialization& specialization);
+Artifacts compile_for_cpu(const ir::Function& optimized, const ir::Specialization& specialization, const Dump& dump);
 Artifacts compile_for_cuda(const ir::Function& optimized, const ir::Specialization& specialization,
-                           const gpu::Target& target);
+                           const gpu::Target& target, const Dump& dump = {});
+/// For Resources::checks.
+std::vector<std::string> list_checks(const ir::Function& optimized);
 
 /// Whether the CUDA driver sees a GPU, usable or not.
 bool has_cuda_gpu();

@@ -29,7 +29,7 @@ class Task {
 
   /// Makes every check and compiles what is needed. It queues nothing.
   virtual void prepare(Location where) = 0;
-  /// Adds its steps, once prepared, in the order in which `enqueue` would queue them.
+  /// Adds its steps, prepared or not, in the order in which `enqueue` would queue them.
   virtual void list_steps(std::vector<Step*>& steps) = 0;
   virtual Pending enqueue() = 0;
   /// Gives up the tensors that it was given, in order.

@@ -7,6 +7,10 @@ target_compile_options(test_settings INTERFACE -O0)
 # Catch2 names its tests with __COUNTER__, which Clang 22 calls an extension.
 target_compile_definitions(test_settings INTERFACE CATCH_CONFIG_NO_COUNTER)
 
+add_library(no_disk_cache OBJECT support/no_disk_cache.cpp)
+target_link_libraries(test_settings INTERFACE $<TARGET_OBJECTS:no_disk_cache>)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/environment.cmake)
+
 # Makes the executable test_<name> from the sources in the current folder.
 function(safetile_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

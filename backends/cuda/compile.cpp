@@ -3,14 +3,14 @@
 #include <utility>
 
 #include "backends/cuda/source.hpp"
-#include "backends/gpu/lower.hpp"
 
 namespace safetile::detail::cuda {
 
 Binary compile(const ir::Function& optimized, const ir::Specialization& specialization, const gpu::Target& target,
-               Purpose purpose) {
-  const gpu::Program program = gpu::lower(optimized, specialization, target);
+               Purpose purpose, const gpu::StageWriter& write_stage) {
+  const gpu::Program program = gpu::lower(optimized, specialization, target, write_stage);
   Binary binary{entry_name(program), program.plan, {.source = print_source(program)}};
+  if (write_stage) write_stage("5-source.cu", binary.artifacts.source);
   Cubin cubin = compile_cubin(binary.artifacts.source, optimized.name, target.name, purpose);
   binary.artifacts.bytes = std::move(cubin.bytes);
 

@@ -6,6 +6,7 @@
 
 #include "backends/cuda/nvrtc.hpp"
 #include "backends/gpu/launch_plan.hpp"
+#include "backends/gpu/lower.hpp"
 #include "backends/gpu/target.hpp"
 #include "ir/ir.hpp"
 #include "ir/specialization.hpp"
@@ -20,6 +21,6 @@ struct Binary {
 
 /// From the result of ir::optimize to a cubin. It needs NVRTC, but no GPU and no driver.
 Binary compile(const ir::Function& optimized, const ir::Specialization& specialization, const gpu::Target& target,
-               Purpose purpose);
+               Purpose purpose, const gpu::StageWriter& write_stage = {});
 
 }  // namespace safetile::detail::cuda

@@ -45,7 +45,7 @@ extern "C" __global__ void safetile_copy(void* target, const void* source, long 
 }  // namespace
 
 Cubin compile_copy_kernels(std::string_view architecture) {
-  return compile_cubin(source_text, "safetile_copy", architecture, Purpose::launch);
+  return compile_cubin(source_text, "safetile_copy", architecture, Purpose::support);
 }
 
 void CopyKernels::fill_64_bits(CUstream stream, std::byte* data, std::int64_t count, Bits value) {

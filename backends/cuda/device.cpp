@@ -8,18 +8,20 @@
 
 #include "backends/cuda/loaded_kernel.hpp"
 #include "backends/cuda/stream_queue.hpp"
-#include "ir/passes/optimize.hpp"
 
 namespace safetile::detail::cuda {
 namespace {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(int index) : Backend(fmt::format("cuda:{}", index)), chip_(open_chip(index)) { require_nvrtc(); }
+  CudaBackend(int index, Compiler compiler)
+      : Backend(fmt::format("cuda:{}", index)), compiler_(compiler), chip_(open_chip(index)) {
+    require_nvrtc();
+  }
 
   std::shared_ptr<const Executable> load(const std::shared_ptr<const ir::Function>& traced,
                                          const ir::Specialization& specialization) override {
-    const Binary binary = compile(ir::optimize(*traced, specialization), specialization, chip_.target, Purpose::launch);
+    const Binary binary = compiler_(*traced, specialization, chip_.target);
     return std::make_shared<LoadedKernel>(chip_, traced, binary);
   }
   bool has_clusters() const override { return chip_.target.warpgroup_matrix; }
@@ -41,6 +43,7 @@ class CudaBackend final : public Backend {
  private:
   std::unique_ptr<Queue> make_queue() override { return make_stream_queue(*this, chip_, copies_); }
 
+  Compiler compiler_;
   Chip chip_;
   CopyKernels copies_{chip_};
 };
@@ -56,11 +59,12 @@ bool has_gpu() {
   }
 }
 
-Device open_device(int index) {
+Device open_device(int index, Compiler compiler) {
   static std::mutex mutex;
   static auto* const devices = new std::map<int, Device>;
   const std::lock_guard lock(mutex);
-  if (!devices->contains(index)) devices->emplace(index, Backend::install(std::make_unique<CudaBackend>(index)));
+  if (!devices->contains(index))
+    devices->emplace(index, Backend::install(std::make_unique<CudaBackend>(index, compiler)));
   return devices->at(index);
 }
 

@@ -2,11 +2,16 @@
 
 #include <safetile/device.hpp>
 
+#include "backends/cuda/compile.hpp"
+
 namespace safetile::detail::cuda {
+
+/// Makes the binary for a traced function, or finds it in a cache. Any thread may call it.
+using Compiler = Binary (*)(const ir::Function&, const ir::Specialization&, const gpu::Target&);
 
 /// Whether there is a working driver that sees a GPU.
 bool has_gpu();
 /// The same device each time for one index. Throws DeviceError with the reason and the remedy.
-Device open_device(int index);
+Device open_device(int index, Compiler compiler);
 
 }  // namespace safetile::detail::cuda

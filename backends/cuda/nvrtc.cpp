@@ -15,16 +15,21 @@
 namespace safetile::detail::cuda {
 namespace {
 
-SharedLibrary open_nvrtc() {
-  constexpr int major = CUDA_VERSION / 1000;
-  const std::string file = fmt::format("libnvrtc.so.{}", major);
-  return SharedLibrary(
-      {file, SAFETILE_CUDA_LIBRARY_DIR "/" + file},
-      fmt::format("install NVRTC from the CUDA {} toolkit, or add its folder to LD_LIBRARY_PATH", major));
+constexpr int major_version = CUDA_VERSION / 1000;
+
+std::string remedy() {
+  return fmt::format("install NVRTC from the CUDA {} toolkit, or add its folder to LD_LIBRARY_PATH", major_version);
+}
+
+// Found once, so that the file which a cache key names is the one that compiles.
+const LibraryFile& nvrtc_file() {
+  static const auto* const file =
+      new LibraryFile(find_library(fmt::format("libnvrtc.so.{}", major_version), SAFETILE_CUDA_LIBRARY_DIR, remedy()));
+  return *file;
 }
 
 struct Nvrtc {
-  SharedLibrary library = open_nvrtc();
+  SharedLibrary library{{nvrtc_file().path}, remedy()};
 
   SAFETILE_IMPORT(nvrtcGetErrorString);
   SAFETILE_IMPORT(nvrtcCreateProgram);
@@ -53,7 +58,9 @@ int number_before(std::string_view line, std::string_view label) {
 
 }  // namespace
 
-void require_nvrtc() { nvrtc(); }
+void require_nvrtc() { nvrtc_file(); }
+
+std::string nvrtc_identity() { return nvrtc_file().identity; }
 
 Cubin compile_cubin(const std::string& source, std::string_view name, std::string_view architecture, Purpose purpose) {
   const Nvrtc& api = nvrtc();
@@ -70,7 +77,8 @@ Cubin compile_cubin(const std::string& source, std::string_view name, std::strin
 
   const std::string target = fmt::format("--gpu-architecture={}", architecture);
   std::vector options{target.c_str(), "--minimal", "--generate-line-info"};
-  if (purpose == Purpose::inspection) options.insert(options.end(), {"--ptxas-options=-v", "--no-cache"});
+  if (purpose == Purpose::inspection) options.push_back("--ptxas-options=-v");
+  if (purpose != Purpose::support) options.push_back("--no-cache");
   const nvrtcResult compiled = api.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
 
   std::size_t size = 0;

@@ -11,8 +11,8 @@ namespace safetile::detail::cuda {
 
 enum class Purpose {
   launch,
-  /// ptxas reports on the code. That bypasses NVRTC's own cache, which keeps no report.
-  inspection,
+  inspection,  ///< ptxas reports on the code.
+  support,     ///< The runtime's own code, which is not in safetile's cache, and so may be in NVRTC's.
 };
 
 struct Cubin {
@@ -22,6 +22,8 @@ struct Cubin {
 
 /// Throws DeviceError, with what to install, if NVRTC is missing.
 void require_nvrtc();
+/// Changes with the version of NVRTC. Where its file can be found, neither of these loads it.
+std::string nvrtc_identity();
 
 /// Compiles CUDA C++ that includes no header. Throws CompileError, with the log, if NVRTC refuses it.
 Cubin compile_cubin(const std::string& source, std::string_view name, std::string_view architecture, Purpose purpose);

@@ -2,11 +2,60 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <link.h>
 #include <safetile/errors.hpp>
 
+#include <filesystem>
+#include <optional>
 #include <utility>
+#include <vector>
 
 namespace safetile::detail::cuda {
+namespace {
+
+std::optional<LibraryFile> describe(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  try {
+    return LibraryFile{fs::absolute(path), fmt::format("{} {} {}", fs::canonical(path).string(), fs::file_size(path),
+                                                       fs::last_write_time(path).time_since_epoch().count())};
+  } catch (const fs::filesystem_error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<LibraryFile> loaded_file(const std::string& name) {
+  void* const handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  const link_map* map = nullptr;
+  if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return std::nullopt;
+  return describe(map->l_name);
+}
+
+/// The program's run path, LD_LIBRARY_PATH and the system's folders, but not the list that ldconfig keeps.
+std::vector<std::string> search_path() {
+  void* const program = dlopen(nullptr, RTLD_LAZY);
+  Dl_serinfo size{};
+  if (dlinfo(program, RTLD_DI_SERINFOSIZE, &size) != 0) return {};
+  std::vector<Dl_serinfo> buffer(size.dls_size / sizeof size + 1, size);
+  if (dlinfo(program, RTLD_DI_SERINFO, buffer.data()) != 0) return {};
+  const Dl_serpath* const entries = buffer[0].dls_serpath;
+  std::vector<std::string> folders;
+  for (unsigned i = 0; i < size.dls_cnt; ++i) folders.emplace_back(entries[i].dls_name);
+  return folders;
+}
+
+}  // namespace
+
+LibraryFile find_library(const std::string& name, const std::string& last_folder, const std::string& remedy) {
+  if (const auto file = loaded_file(name)) return *file;
+  std::vector<std::string> folders = search_path();
+  folders.push_back(last_folder);
+  for (const std::string& folder : folders) {
+    if (const auto file = describe(std::filesystem::path(folder) / name)) return *file;
+  }
+  const SharedLibrary stays_open({name}, remedy);
+  if (const auto file = loaded_file(name)) return *file;
+  throw DeviceError(fmt::format("CUDA is not available (the file of {} has gone); {}", name, remedy));
+}
 
 SharedLibrary::SharedLibrary(std::initializer_list<std::string> files, std::string remedy)
     : remedy_(std::move(remedy)) {

@@ -19,6 +19,15 @@ class SharedLibrary {
   void* handle_ = nullptr;
 };
 
+struct LibraryFile {
+  std::string path;
+  std::string identity;  ///< Its real path, size and time, which change with every release.
+};
+
+/// The copy that is loaded already, or else the first on the loader's search path or in `last_folder`. Only if there is
+/// none of these is the library loaded, to see where the system keeps it.
+LibraryFile find_library(const std::string& name, const std::string& last_folder, const std::string& remedy);
+
 }  // namespace safetile::detail::cuda
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is declared.

@@ -18,6 +18,14 @@ using gpu::Reg;
 // NVRTC's time grows with the square of the number of loops that it unrolls.
 constexpr int most_unrolled_loops = 12;
 
+// A quote in a path breaks the PTX that NVRTC writes, and it garbles backslashes and all but ASCII.
+std::string path_literal(std::string_view path) {
+  std::string literal = "\"";
+  for (const char letter : path)
+    literal += letter < ' ' || letter > '~' || letter == '"' || letter == '\\' ? '_' : letter;
+  return literal + '"';
+}
+
 class Printer {
  public:
   explicit Printer(const gpu::Program& program) : program_(program) {}
@@ -44,10 +52,14 @@ class Printer {
       }
     });
     if (!plan.tensor_maps.empty()) text_ += "struct __align__(128) TensorMap { unsigned long long opaque[16]; };\n";
-    text_ += fmt::format("extern \"C\" __global__ void __launch_bounds__({}{}){}\n{}({}) {{\n", plan.threads,
+    text_ += fmt::format("extern \"C\" __global__ void __launch_bounds__({}{}){}\n", plan.threads,
                          wants_registers ? ", 1" : "",
-                         plan.cluster > 1 ? fmt::format(" __cluster_dims__({})", plan.cluster) : "",
-                         entry_name(program_), parameters);
+                         plan.cluster > 1 ? fmt::format(" __cluster_dims__({})", plan.cluster) : "");
+    // The prologue counts as the first line that is known.
+    gpu::walk(program_.body, [&](const Instruction& instruction) {
+      if (location_.file == nullptr) print_line_directive(instruction.location);
+    });
+    text_ += fmt::format("{}({}) {{\n", entry_name(program_), parameters);
     if (plan.shared_bytes > 0) text_ += "  extern __shared__ __align__(1024) char shared[];\n";
     for (const Reg reg : variables) text_ += fmt::format("  {} {};\n", c_type(dtype(reg)), name(reg));
     print(program_.body, 1);
@@ -103,9 +115,19 @@ class Printer {
     }
   }
 
+  // Each statement needs its own, or it would count as the line after the last.
+  void print_line_directive(Location location) {
+    if (location.file == nullptr || location.line <= 0) location = location_;
+    if (location.file == nullptr) return;
+    const bool same_file = location_.file != nullptr && std::string_view(location.file) == location_.file;
+    text_ += fmt::format("#line {}{}\n", location.line, same_file ? "" : " " + path_literal(location.file));
+    location_ = location;
+  }
+
   void print(const gpu::Instructions& instructions, std::size_t depth) {
     const std::string indent(2 * depth, ' ');
     for (const Instruction& instruction : instructions) {
+      print_line_directive(instruction.location);
       if (instruction.code == Code::branch) {
         text_ += fmt::format("{}if ({}) {{\n", indent, name(instruction.inputs[0]));
         print(instruction.body, depth + 1);
@@ -133,6 +155,7 @@ class Printer {
 
   const gpu::Program& program_;
   std::string text_;
+  Location location_;
   int unrollable_loops_ = 0;
 };
 

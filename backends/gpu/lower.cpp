@@ -10,7 +10,9 @@
 #include "backends/gpu/passes/start_early.hpp"
 #include "backends/gpu/schedule/multistage.hpp"
 #include "backends/gpu/schedule/warp_specialized.hpp"
+#include "backends/gpu/thread_ir_printer.hpp"
 #include "ir/diagnostics.hpp"
+#include "ir/printer.hpp"
 
 namespace safetile::detail::gpu {
 namespace {
@@ -26,14 +28,28 @@ int deepest_useful_pipeline(const Target& target, const ScheduleChoice& choice, 
   return std::clamp(fitting >= 6 ? fitting / 2 : fitting, 1, 4);
 }
 
+std::string print_layouts(const ir::Function& function, const LayoutPlan& layouts, BlockShape block) {
+  const auto annotate = [&](Value value) {
+    std::string text;
+    if (function.type(value).is_scalar()) return text;
+    const Placement& placement = layouts.values[value];
+    for (const Layout& layout : placement.computed) text += " in " + layout.to_string(block);
+    for (const Layout& layout : placement.converted) text += " copied to " + layout.to_string(block);
+    return placement.in_shared ? text + " in shared memory" : text;
+  };
+  return ir::print(function, {.annotate = annotate});
+}
+
 }  // namespace
 
-Program lower(ir::Function function, const ir::Specialization& specialization, const Target& target) {
+Program lower(ir::Function function, const ir::Specialization& specialization, const Target& target,
+              const StageWriter& write_stage) {
   legalize(function, target);
   group_loads(function);
   const Analysis analysis(function, specialization, target);
   const ScheduleChoice choice = choose_schedule(analysis);
   const LayoutPlan layouts = assign_layouts(analysis, choice);
+  if (write_stage) write_stage("3-layouts.ir", print_layouts(function, layouts, choice.block));
   const PipelinePlan pipelines = plan_pipelines(analysis, choice, layouts);
 
   const auto emit = [&](int stages, int scratch_bytes) {
@@ -59,6 +75,7 @@ Program lower(ir::Function function, const ir::Specialization& specialization, c
   for (int scratch_bytes = usual_scratch_bytes;;) {
     Program program = emit(stages, scratch_bytes);
     const int needed = program.plan.shared_bytes;
+    if (write_stage) write_stage("4-threads.ir", print(program));
     if (needed <= target.shared_bytes) return program;
     const bool can_shorten = asked == 0 && stages > 1;
     if (scratch_bytes > least_scratch_bytes && (!can_shorten || stages <= 3)) {

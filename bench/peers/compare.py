@@ -1,6 +1,7 @@
 """Compares the kernel library with PyTorch, torch.compile and Triton. docs/performance.md gives the method."""
 
 import argparse
+import os
 import re
 import sys
 import traceback
@@ -9,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+import cold_compile
 import compiled_peers
 import torch
 import triton_peer
@@ -125,12 +127,15 @@ def main() -> int:
 
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, Triton {triton_peer.triton.__version__}")
     torch.manual_seed(0)
+    os.environ["SAFETILE_CACHE"] = "off"
     library = Library(options.library)
     # One stream orders both sides' use of the tensors, and lets the same events time them.
     with torch.cuda.stream(torch.cuda.ExternalStream(library.stream())):
         rows = [compare(library, case, options.eager_only) for case in cases]
     print()
     print_table(rows)
+    if re.search(options.filter, cold_compile.NAME) and not options.eager_only:
+        print(cold_compile.compare(library), flush=True)
     return 0 if all(side in row.times and "the comparison" not in row.failures for row in rows for side in OURS) else 1
 
 

@@ -30,6 +30,7 @@ class Library:
             "peers_allocate": [c_char_p, POINTER(c_int64), c_int, POINTER(c_void_p), POINTER(c_void_p)],
             "peers_free": [c_void_p],
             "peers_queue": [c_char_p, POINTER(c_void_p), c_float, c_bool],
+            "peers_add_anew": [POINTER(c_void_p)],
             "peers_wait": [],
         }.items():
             function = getattr(self._functions, name)

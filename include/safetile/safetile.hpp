@@ -15,6 +15,7 @@
 #include <safetile/param.hpp>
 #include <safetile/partition.hpp>
 #include <safetile/pinned.hpp>
+#include <safetile/precompile.hpp>
 #include <safetile/stats.hpp>
 #include <safetile/tensor.hpp>
 #include <safetile/view.hpp>

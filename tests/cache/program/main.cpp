@@ -1,0 +1,57 @@
+// A user's program, for the tests of the disk cache. Usage: cache_program STEP [killed|full]
+// It adds STEP to a tensor on Device::best(), and prints how many kernels it compiled. Its cuda device is the fake.
+#include <dlfcn.h>
+#include <sys/resource.h>
+#include <safetile/safetile.hpp>
+
+#include <csignal>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#ifdef SAFETILE_HAS_CUDA
+#include "tests/runtime/cuda/fake/driver.hpp"
+#endif
+
+namespace st = safetile;
+
+namespace {
+
+st::Tile<int, 256> helper(const st::Tile<int, 256>& x, int step) { return x + step; }
+
+/// A write past 500 bytes kills the process, or else fails as on a full disk.
+void limit_files(bool kills) {
+  const rlimit no_core{0, 0};
+  const rlimit short_files{500, 500};
+  setrlimit(RLIMIT_CORE, &no_core);
+  setrlimit(RLIMIT_FSIZE, &short_files);
+  std::signal(SIGXFSZ, kills ? SIG_DFL : SIG_IGN);
+}
+
+bool runs_rightly(int step) {
+  unsigned fake_threads = 0;
+#ifdef SAFETILE_HAS_CUDA
+  st::testing::fake_driver().on_launch = [&](const st::testing::FakeLaunch& launch) {
+    fake_threads = launch.threads;
+    return [] {};
+  };
+#endif
+  const st::Kernel advance{"advance", [](st::Mut<int, 256> z, int by) { z.store(helper(z.load(), by)); }, step};
+  auto z = st::from_host(st::Device::best(), std::vector{10});
+  st::launch(advance, st::partition(z)).with({.warps = 2}).sync();
+  // The fake runs no code, but shows that the plan of the launch is whole.
+  return fake_threads == 64 || z.to_host() == std::vector{10 + step};
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc > 2) limit_files(std::string(argv[2]) == "killed");
+  if (argc < 2 || !runs_rightly(std::stoi(argv[1]))) return 1;
+  if (st::stats().compiles == 0 && dlopen("libnvrtc.so.13", RTLD_LAZY | RTLD_NOLOAD) != nullptr)
+    std::puts("NVRTC is loaded");
+  std::printf("compiled %d\n", static_cast<int>(st::stats().compiles));
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
+}
