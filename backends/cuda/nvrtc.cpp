@@ -6,7 +6,9 @@
 #include <safetile/errors.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
+#include <cstdlib>
 #include <memory>
 #include <sstream>
 
@@ -46,6 +48,13 @@ const Nvrtc& nvrtc() {
   return *api;
 }
 
+constinit std::atomic<bool> exited = false;
+
+// Handlers run newest first, so this one runs just before the statics of NVRTC's first compile are destroyed.
+void watch_for_exit() {
+  [[maybe_unused]] static const int registered = std::atexit([] { exited = true; });
+}
+
 /// The number that stands just before `label` in a line; 0 if the line has no such label.
 int number_before(std::string_view line, std::string_view label) {
   const std::size_t end = line.find(label);
@@ -63,6 +72,11 @@ void require_nvrtc() { nvrtc_file(); }
 std::string nvrtc_identity() { return nvrtc_file().identity; }
 
 Cubin compile_cubin(const std::string& source, std::string_view name, std::string_view architecture, Purpose purpose) {
+  if (exited) {
+    throw CompileError(fmt::format(
+        "kernel '{}': NVRTC has shut down, as the process is exiting; run it or st::precompile it before main returns",
+        name));
+  }
   const Nvrtc& api = nvrtc();
   Cubin cubin;
   const auto check = [&](nvrtcResult result) {
@@ -80,6 +94,7 @@ Cubin compile_cubin(const std::string& source, std::string_view name, std::strin
   if (purpose == Purpose::inspection) options.push_back("--ptxas-options=-v");
   if (purpose != Purpose::support) options.push_back("--no-cache");
   const nvrtcResult compiled = api.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
+  watch_for_exit();
 
   std::size_t size = 0;
   check(api.nvrtcGetProgramLogSize(program, &size));

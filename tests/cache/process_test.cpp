@@ -121,6 +121,14 @@ TEST_CASE("what one NVRTC compiled is not taken for the work of another") {
   CHECK_THAT(user.run("LD_LIBRARY_PATH=."), ContainsSubstring("CUDA is not available") && EndsWith("failed"));
   CHECK(user.run() == hit);
 }
+
+TEST_CASE("once NVRTC has shut down at exit, a miss is an error and a hit still runs") {
+  const User user("cuda:0");
+  CHECK_THAT(user.run("", "1 late"),
+             ContainsSubstring("kernel 'advance': NVRTC has shut down") && EndsWith("returns\n"));
+  CHECK(user.run("", "99") == miss);
+  CHECK_THAT(user.run("", "2 late"), EndsWith("ran at exit\n"));
+}
 #endif
 
 TEST_CASE("an entry that is empty, cut, changed in one byte or another kernel's is rebuilt") {

@@ -1,4 +1,4 @@
-// A user's program, for the tests of the disk cache. Usage: cache_program STEP [killed|full]
+// A user's program, for the tests of the disk cache. Usage: cache_program STEP [killed|full|late]
 // It adds STEP to a tensor on Device::best(), and prints how many kernels it compiled. Its cuda device is the fake.
 #include <dlfcn.h>
 #include <sys/resource.h>
@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -43,10 +44,23 @@ bool runs_rightly(int step) {
   return fake_threads == 64 || z.to_host() == std::vector{10 + step};
 }
 
+void run_another_at_exit() {
+  st::Device::best();
+  std::atexit([] {
+    try {
+      std::puts(runs_rightly(99) ? "ran at exit" : "wrong at exit");
+    } catch (const st::CompileError& error) {
+      std::puts(error.what());
+    }
+  });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc > 2) limit_files(std::string(argv[2]) == "killed");
+  const std::string mode = argc > 2 ? argv[2] : "";
+  if (mode == "killed" || mode == "full") limit_files(mode == "killed");
+  if (mode == "late") run_another_at_exit();
   if (argc < 2 || !runs_rightly(std::stoi(argv[1]))) return 1;
   if (st::stats().compiles == 0 && dlopen("libnvrtc.so.13", RTLD_LAZY | RTLD_NOLOAD) != nullptr)
     std::puts("NVRTC is loaded");
