@@ -22,6 +22,8 @@ struct Argument {
   Extents extents{};
   Extents strides{};  ///< In elements.
   Bits scalar = 0;
+
+  friend bool operator==(const Argument&, const Argument&) = default;
 };
 
 /// How many programs lie along each axis. Programs are numbered in row-major order.

@@ -6,6 +6,9 @@
 #include <array>
 #include <utility>
 
+#include "runtime/graph/graph_step.hpp"
+#include "runtime/graph/launches.hpp"
+#include "runtime/graph/rebinding.hpp"
 #include "runtime/step.hpp"
 
 namespace safetile::detail {
@@ -75,6 +78,13 @@ class Fill final : public Step {
   void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const override {
     if (launch_) return launch_->enqueue_on(queue, outcome);
     if (!footprint_.is_empty()) queue.fill(address_of(target_), target_.layout.size(), size_of(target_.dtype), value_);
+  }
+
+  std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
+    return on_same_stream(std::make_unique<Fill>(rebinding(target_), value_));
+  }
+  GraphStep describe_for_graph() const override {
+    return launch_ ? launch_->describe_for_graph() : fill_by_launch(target_, value_);
   }
 
  private:

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "jit/kernel_state.hpp"
+#include "runtime/graph/rebinding.hpp"
 #include "runtime/host_stage.hpp"
 
 namespace safetile::detail {
@@ -30,13 +31,22 @@ std::vector<Use> uses_of(const KernelState& kernel) {
 
 class HostLaunch final : public HostStage {
  public:
-  HostLaunch(const KernelBase& kernel, std::vector<Use> uses, std::span<LaunchArgument> arguments)
-      : HostStage(arguments, std::move(uses)), kernel_(kernel.state()) {}
+  HostLaunch(std::shared_ptr<KernelState> kernel, std::vector<Use> uses, std::span<LaunchArgument> arguments)
+      : HostStage(arguments, std::move(uses)), kernel_(std::move(kernel)) {}
 
   std::string name() const override { return fmt::format("kernel '{}' on the host", kernel_->function().name); }
   void set_options(const Options& options) override { options_ = options; }
   void set_grid(std::span<const Integer> grid) override { grid_.emplace(grid.begin(), grid.end()); }
   void drop_checks() override { checked_ = false; }
+
+  std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
+    std::vector<LaunchArgument> rebound = rebinding(arguments());
+    auto launch = std::make_unique<HostLaunch>(kernel_, uses(), rebound);
+    launch->options_ = options_;
+    launch->grid_ = grid_;
+    launch->checked_ = checked_;
+    return on_same_stream(std::move(launch));
+  }
 
  private:
   std::function<void()> bind(std::vector<HostArray> arrays, Location where) override {
@@ -67,7 +77,7 @@ class HostLaunch final : public HostStage {
 
 TaskHandle make_host_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments) {
   try {
-    return TaskHandle(new HostLaunch(kernel, uses_of(*kernel.state()), arguments));
+    return TaskHandle(new HostLaunch(kernel.state(), uses_of(*kernel.state()), arguments));
   } catch (Error& refusal) {
     Access::data(refusal) = std::make_shared<std::vector<TensorData>>(given_of(arguments));
     throw;

@@ -11,6 +11,8 @@
 #include "jit/host_launch.hpp"
 #include "jit/kernel_state.hpp"
 #include "partition/launch_rules.hpp"
+#include "runtime/graph/graph_step.hpp"
+#include "runtime/graph/rebinding.hpp"
 #include "runtime/host_backend.hpp"
 #include "runtime/process.hpp"
 #include "runtime/step.hpp"
@@ -75,6 +77,30 @@ class Launch final : public Step {
 
   std::vector<TensorData> take_given() override { return given_of({arguments_.data(), arguments_.size()}); }
 
+  std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
+    std::vector<LaunchArgument> arguments = rebinding(span_of(arguments_));
+    auto launch = std::make_unique<Launch>(kernel_, arguments);
+    launch->options_ = options_;
+    launch->checked_ = checked_;
+    launch->requested_grid_ = requested_grid_;
+    launch->is_in_graph_ = true;
+    return on_same_stream(std::move(launch));
+  }
+
+  GraphStep describe_for_graph() const override {
+    GraphStep step{.label = kernel_->function().name,
+                   .device = &device(),
+                   .kernel = {code_ != nullptr ? *code_ : nullptr, {values_.begin(), values_.end()}, tiling_.grid},
+                   .function = &kernel_->function(),
+                   .contract = &kernel_->contract()};
+    for (int i = 0; i < std::ssize(arguments_); ++i) {
+      if (arguments_[i].param) step.params.emplace_back(i, arguments_[i].param);
+      if (code_ != nullptr && !footprints_[i].is_empty())
+        step.uses.push_back({arguments_[i].tensor, kernel_->use_of(i)});
+    }
+    return step;
+  }
+
  private:
   ir::Invocation invocation() const { return {span_of(values_), tiling_.grid}; }
 
@@ -116,6 +142,7 @@ class Launch final : public Step {
                              .grid_rank = static_cast<std::int8_t>(tiling_.rank),
                              .checked = checked_,
                              .options = options_};
+    facts.starts_early = is_in_graph_ && ir::program_count(tiling_.grid) <= device().most_early_programs();
     if (kernel_->has_mma() && device().has_clusters()) facts.even_grid_axes = ir::even_axes(tiling_.grid);
     for (std::size_t i = 0; i < values_.size(); ++i) {
       const Parameter& parameter = kernel_->function().parameters[i];
@@ -134,6 +161,7 @@ class Launch final : public Step {
   PerArgument<LaunchArgument> arguments_;
   Options options_;
   bool checked_ = true;
+  bool is_in_graph_ = false;
   std::optional<std::vector<std::int64_t>> requested_grid_;
 
   // Set by prepare.

@@ -43,6 +43,17 @@ bool Footprint::overlaps_itself() const {
   return repeats_;
 }
 
+std::uint64_t Footprint::size() const {
+  std::uint64_t bytes = is_empty() ? 0 : element_size_;
+  for (const Term& axis : std::span(axes_).first(rank_)) bytes *= axis.most + 1;
+  return bytes;
+}
+
+Footprint Footprint::range_with(const Footprint& other) const {
+  const std::uintptr_t begin = is_empty() ? other.begin_ : other.is_empty() ? begin_ : std::min(begin_, other.begin_);
+  return {reinterpret_cast<const std::byte*>(begin), static_cast<std::int64_t>(std::max(end_, other.end_) - begin)};
+}
+
 bool Footprint::interleaves_with(const Footprint& other) const {
   if (begin_ == other.begin_ || (gapless_ && other.gapless_)) return true;
   // A shared byte is some way up from our first, and some way down from their last. The two ways add up to the

@@ -31,6 +31,10 @@ class Footprint {
   bool covers(const Footprint& other) const {
     return begin_ <= other.begin_ && other.end_ <= end_ && (gapless_ || *this == other);
   }
+  /// The number of bytes, if it does not overlap itself.
+  std::uint64_t size() const;
+  /// Every byte from the first of either to the last of either.
+  Footprint range_with(const Footprint& other) const;
 
   friend bool operator==(const Footprint&, const Footprint&) = default;
 

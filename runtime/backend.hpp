@@ -12,6 +12,7 @@
 
 #include "ir/ir.hpp"
 #include "ir/specialization.hpp"
+#include "runtime/graph/kernel_graph.hpp"
 #include "runtime/pinned_pool.hpp"
 #include "runtime/process.hpp"
 #include "runtime/queue.hpp"
@@ -40,6 +41,11 @@ class Backend {
   /// Compiles a traced function whose contract is extracted. Any thread may call it, without the mutex.
   virtual std::shared_ptr<const Executable> load(const std::shared_ptr<const ir::Function>& traced,
                                                  const ir::Specialization& specialization) = 0;
+  /// Joins loaded kernels into one launch, whose arguments are the graph's Params. `previous`, if not null, was linked
+  /// from the same launches on other tensors. Any thread may call it, without the mutex.
+  virtual std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* previous) = 0;
+  /// A node of a graph with at most this many programs is compiled to start before its predecessor has ended.
+  virtual std::int64_t most_early_programs() const { return 0; }
   /// Whether programs can share loads, so that an even grid is worth a binary of its own.
   virtual bool has_clusters() const { return false; }
   /// Where tensors are made and, if they are idle, freed.

@@ -54,6 +54,13 @@ class Composite : public Task {
   }
 
  protected:
+  template <class Whole>
+  std::unique_ptr<Task> copy_as(const Rebinding& rebinding) const {
+    auto whole = std::make_unique<Whole>();
+    for (const auto& part : parts_) whole->append(part->copy(rebinding));
+    return whole;
+  }
+
   std::vector<std::unique_ptr<Task>> parts_;
 };
 
@@ -74,6 +81,7 @@ class Sequence final : public Composite {
   std::string name() const override {
     return parts_.empty() ? "an empty sequence" : fmt::format("a sequence that starts with {}", parts_[0]->name());
   }
+  std::unique_ptr<Task> copy(const Rebinding& rebinding) const override { return copy_as<Sequence>(rebinding); }
 };
 
 class Branches final : public Composite {
@@ -83,6 +91,7 @@ class Branches final : public Composite {
   std::string name() const override {
     return parts_.empty() ? "an empty when_all" : fmt::format("a when_all that starts with {}", parts_[0]->name());
   }
+  std::unique_ptr<Task> copy(const Rebinding& rebinding) const override { return copy_as<Branches>(rebinding); }
 
   void prepare(Location where) override {
     Composite::prepare(where);

@@ -9,6 +9,9 @@
 #include <vector>
 
 #include "partition/describe.hpp"
+#include "runtime/graph/graph_step.hpp"
+#include "runtime/graph/launches.hpp"
+#include "runtime/graph/rebinding.hpp"
 #include "runtime/process.hpp"
 #include "runtime/step.hpp"
 #include "runtime/transfer.hpp"
@@ -54,7 +57,14 @@ class Copy final : public Step {
     if (is_transfer()) ++counters.transfers;
   }
 
-  bool is_repeatable() const override { return !is_between_devices(); }
+  std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
+    return on_same_stream(std::make_unique<Copy>(rebinding(target_), rebinding(source_)));
+  }
+  GraphStep describe_for_graph() const override {
+    if (is_between_devices() || is_transfer())
+      return {.label = "transfer", .uses = {{target_, Use::overwrite}, {source_, Use::read}}, .task = this};
+    return copy_by_launch(target_, source_);
+  }
 
   Pending enqueue() override {
     return is_between_devices() && !written_.is_empty() ? enqueue_through_host() : Step::enqueue();

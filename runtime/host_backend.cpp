@@ -165,6 +165,13 @@ class HostBackend final : public Backend {
                                          const ir::Specialization& specialization) override {
     return std::make_shared<HostExecutable>(traced, compiler_(*traced, specialization));
   }
+  std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* /*previous*/) override {
+    return std::make_shared<HostExecutable>(nullptr, [nodes = std::move(kernels.nodes)](const ir::Invocation& params) {
+      for (const KernelNode& node : nodes)
+        run_on_this_thread(*node.code, {node.arguments_with(params.arguments), node.grid});
+      return ir::Fault();
+    });
+  }
   bool has_clusters() const override { return has_clusters_; }
   bool shares_host_memory() const override { return true; }
 

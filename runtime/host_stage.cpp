@@ -6,6 +6,8 @@
 #include <iterator>
 #include <utility>
 
+#include "runtime/graph/graph_step.hpp"
+#include "runtime/graph/rebinding.hpp"
 #include "runtime/process.hpp"
 #include "runtime/transfer.hpp"
 
@@ -91,6 +93,12 @@ void HostStage::enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome
   }
 }
 
+GraphStep HostStage::describe_for_graph() const {
+  GraphStep step{.label = name(), .task = this};
+  for (const Operand& operand : operands_) step.uses.push_back({operand.tensor, uses_[operand.index]});
+  return step;
+}
+
 namespace {
 
 class FunctionStage final : public HostStage {
@@ -99,6 +107,10 @@ class FunctionStage final : public HostStage {
       : HostStage(arguments, std::move(uses)), function_(std::move(function)) {}
 
   std::string name() const override { return "a host stage"; }
+  std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
+    std::vector<LaunchArgument> rebound = rebinding(arguments());
+    return on_same_stream(std::make_unique<FunctionStage>(function_, rebound, uses()));
+  }
 
  private:
   std::function<void()> bind(std::vector<HostArray> arrays, Location /*where*/) override {

@@ -19,6 +19,7 @@ class HostStage : public Step {
   bool may_fail() const override { return true; }
   void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const override;
   std::vector<TensorData> take_given() override { return given_of(arguments_); }
+  GraphStep describe_for_graph() const override;
 
  protected:
   /// Moves from `arguments`. Those with no type are not tensors, and have no `uses`.
@@ -28,6 +29,7 @@ class HostStage : public Step {
   virtual std::function<void()> bind(std::vector<HostArray> arrays, Location where) = 0;
 
   const std::vector<LaunchArgument>& arguments() const { return arguments_; }
+  const std::vector<Use>& uses() const { return uses_; }
 
  private:
   struct Operand {

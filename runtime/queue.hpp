@@ -18,7 +18,7 @@ namespace safetile::detail {
 
 using Serial = std::uint64_t;
 
-/// A kernel, compiled for one device and one specialisation.
+/// A kernel, compiled for one device and one specialisation; or a graph of them, which has no traced function.
 class Executable {
  public:
   Executable(std::shared_ptr<const ir::Function> traced, bool may_fail)
@@ -29,7 +29,8 @@ class Executable {
 
   bool may_fail() const { return may_fail_; }
   /// The KernelError for a fault; null for none.
-  std::exception_ptr error_for(ir::Fault fault) const;
+  virtual std::exception_ptr error_for(ir::Fault fault) const;
+  int check_count() const { return static_cast<int>(traced_->checks.size()); }
 
  private:
   std::shared_ptr<const ir::Function> traced_;

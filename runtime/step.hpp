@@ -12,6 +12,8 @@
 
 namespace safetile::detail {
 
+struct GraphStep;
+
 /// Most steps have few enough arguments for these to need no allocation.
 template <class T>
 using PerArgument = boost::container::small_vector<T, 6>;
@@ -39,8 +41,8 @@ class Step : public Task {
   virtual bool may_fail() const { return false; }
   /// Makes the step's calls, in order, with the device's mutex held. One call at most is given the outcome.
   virtual void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const = 0;
-  /// False if `enqueue` does more than `enqueue_on`, as a copy between devices does.
-  virtual bool is_repeatable() const { return true; }
+  /// For a graph, of a prepared copy.
+  virtual GraphStep describe_for_graph() const = 0;
 
   Backend& device() const { return *device_; }
   /// The stream that the user chose, or else the device's queue for this lane.
@@ -54,6 +56,11 @@ class Step : public Task {
   Backend* chosen_device() const { return stream_ ? &stream_->backend() : nullptr; }
   /// For prepare. Throws DeviceError, starting with `what`, if the stream is another device's.
   void run_on(Backend& device, std::string_view what);
+  /// For copy: gives it this step's stream.
+  std::unique_ptr<Task> on_same_stream(std::unique_ptr<Step> copy) const {
+    copy->stream_ = stream_;
+    return copy;
+  }
 
  private:
   Backend* device_ = nullptr;

@@ -27,6 +27,7 @@ class Storage {
   std::byte* data() const { return data_; }
   bool is_pinned() const { return pinned_bytes_ > 0; }
   bool is_in_host_memory() const { return is_pinned() || backend_.shares_host_memory(); }
+  bool is_borrowed() const { return borrowed_; }
   History& history() { return history_; }
 
   /// How many bytes should read as zeros, and have not been written yet. Guarded by the device's mutex.

@@ -9,6 +9,7 @@
 
 namespace safetile::detail {
 
+class Rebinding;
 class Step;
 
 /// What an st::Op holds. Running it has two phases, so that an operation made of several can be refused as a whole.
@@ -26,6 +27,9 @@ class Task {
   virtual void set_queue(std::shared_ptr<Queue> queue) = 0;
   /// For st::unsafe::without_checks.
   virtual void drop_checks() = 0;
+
+  /// For a graph: the same work on the tensors that `rebinding` gives, not yet prepared.
+  virtual std::unique_ptr<Task> copy(const Rebinding& rebinding) const = 0;
 
   /// Makes every check and compiles what is needed. It queues nothing.
   virtual void prepare(Location where) = 0;

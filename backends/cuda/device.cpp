@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "backends/cuda/graph.hpp"
 #include "backends/cuda/loaded_kernel.hpp"
 #include "backends/cuda/stream_queue.hpp"
 
@@ -23,6 +24,13 @@ class CudaBackend final : public Backend {
                                          const ir::Specialization& specialization) override {
     const Binary binary = compiler_(*traced, specialization, chip_.target);
     return std::make_shared<LoadedKernel>(chip_, traced, binary);
+  }
+  std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* previous) override {
+    return graphs_.link(std::move(kernels), previous);
+  }
+  // Blocks that wait hold their place, so those of a larger kernel could crowd out work that is able to run.
+  std::int64_t most_early_programs() const override {
+    return chip_.target.dependent_launch ? chip_.multiprocessors : 0;
   }
   bool has_clusters() const override { return chip_.target.warpgroup_matrix; }
   // The pool reuses memory at once, and with no event, only on the stream that freed it.
@@ -46,6 +54,7 @@ class CudaBackend final : public Backend {
   Compiler compiler_;
   Chip chip_;
   CopyKernels copies_{chip_};
+  GraphLinker graphs_{chip_, mutex()};
 };
 
 }  // namespace

@@ -53,6 +53,15 @@ struct Driver {
   SAFETILE_IMPORT(cuOccupancyMaxActiveClusters);
   SAFETILE_IMPORT(cuTensorMapEncodeTiled);
   SAFETILE_IMPORT(cuLaunchKernel);
+
+  SAFETILE_IMPORT(cuGraphCreate);
+  SAFETILE_IMPORT(cuGraphDestroy);
+  SAFETILE_IMPORT(cuGraphAddKernelNode);
+  SAFETILE_IMPORT(cuGraphAddDependencies);
+  SAFETILE_IMPORT(cuGraphInstantiate);
+  SAFETILE_IMPORT(cuGraphExecKernelNodeSetParams);
+  SAFETILE_IMPORT(cuGraphLaunch);
+  SAFETILE_IMPORT(cuGraphExecDestroy);
 };
 
 /// The initialised driver. Throws DeviceError, with what to install, if there is none.

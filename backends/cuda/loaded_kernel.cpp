@@ -19,7 +19,7 @@ bool reports_faults(const gpu::LaunchPlan& plan) {
 }  // namespace
 
 LoadedKernel::LoadedKernel(const Chip& chip, const std::shared_ptr<const ir::Function>& traced, const Binary& binary)
-    : Executable(traced, reports_faults(binary.plan)),
+    : Launchable(traced, reports_faults(binary.plan)),
       prints_(ir::contains(traced->body, Opcode::print)),
       name_(traced->name),
       plan_(binary.plan),
@@ -63,7 +63,7 @@ std::int64_t LoadedKernel::count_resident_blocks(const Chip& chip) const {
   return count * plan_.cluster;
 }
 
-void LoadedKernel::launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const {
+CUDA_KERNEL_NODE_PARAMS LoadedKernel::bind(const ir::Invocation& invocation, const std::uint32_t* fault_flag) const {
   std::int64_t blocks = ir::program_count(invocation.grid);
   if (plan_.persistent)
     blocks = std::min(resident_blocks_, (blocks + plan_.cluster - 1) / plan_.cluster * plan_.cluster);
@@ -77,8 +77,20 @@ void LoadedKernel::launch(CUstream stream, const ir::Invocation& invocation, con
   }
   for (std::size_t i = 0; i < values_.size(); ++i)
     values_[i] = gpu::parameter_value(plan_.parameters[i], invocation, fault_flag);
-  const CUresult result = driver().cuLaunchKernel(function_, static_cast<unsigned>(blocks), 1, 1, plan_.threads, 1, 1,
-                                                  plan_.shared_bytes, stream, addresses_.data(), nullptr);
+  CUDA_KERNEL_NODE_PARAMS call{};
+  call.func = function_;
+  call.gridDimX = static_cast<unsigned>(blocks);
+  call.blockDimX = plan_.threads;
+  call.gridDimY = call.gridDimZ = call.blockDimY = call.blockDimZ = 1;
+  call.sharedMemBytes = plan_.shared_bytes;
+  call.kernelParams = addresses_.data();
+  return call;
+}
+
+void LoadedKernel::launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const {
+  const CUDA_KERNEL_NODE_PARAMS call = bind(invocation, fault_flag);
+  const CUresult result = driver().cuLaunchKernel(function_, call.gridDimX, 1, 1, call.blockDimX, 1, 1,
+                                                  call.sharedMemBytes, stream, call.kernelParams, nullptr);
   if (result != CUDA_SUCCESS) fail(result, fmt::format("launch kernel '{}'", name_));
 }
 

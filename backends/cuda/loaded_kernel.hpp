@@ -7,20 +7,22 @@
 
 #include "backends/cuda/chip.hpp"
 #include "backends/cuda/compile.hpp"
+#include "backends/cuda/launchable.hpp"
 #include "backends/cuda/module.hpp"
 #include "backends/cuda/tensor_map_cache.hpp"
-#include "runtime/queue.hpp"
 
 namespace safetile::detail::cuda {
 
 /// A kernel on one GPU, launched as its plan says.
-class LoadedKernel final : public Executable {
+class LoadedKernel final : public Launchable {
  public:
   LoadedKernel(const Chip& chip, const std::shared_ptr<const ir::Function>& traced, const Binary& binary);
 
-  /// Needs the device's mutex and context. `fault_flag` is used if may_fail().
-  void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const;
-  bool prints() const { return prints_; }
+  void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const override;
+  bool prints() const override { return prints_; }
+  bool starts_early() const { return plan_.starts_early; }
+  /// What `launch` would pass to the driver, valid while the device's mutex is held and until the next call.
+  CUDA_KERNEL_NODE_PARAMS bind(const ir::Invocation& invocation, const std::uint32_t* fault_flag) const;
 
  private:
   bool prints_;

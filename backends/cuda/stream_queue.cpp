@@ -10,7 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "backends/cuda/loaded_kernel.hpp"
+#include "backends/cuda/launchable.hpp"
+#include "backends/gpu/launch_plan.hpp"
 
 namespace safetile::detail::cuda {
 namespace {
@@ -124,12 +125,12 @@ class StreamQueue final : public Queue {
     if (++launches_ % launches_per_mark == 0) mark_from(end().serial);
     std::uint32_t* const flag = code->may_fail() ? spare_flag() : nullptr;
     Serial& last_launch = running_code_[code];
-    static_cast<const LoadedKernel&>(*code).launch(stream_, invocation, flag);
+    static_cast<const Launchable&>(*code).launch(stream_, invocation, flag);
     if (flag != nullptr) {
       spare_flags_.pop_back();
       outcome->watch(flag, gpu::no_fault);
     }
-    has_printed_ = has_printed_ || static_cast<const LoadedKernel&>(*code).prints();
+    has_printed_ = has_printed_ || static_cast<const Launchable&>(*code).prints();
     last_launch = note_step(outcome, code.get(), flag);
   }
 

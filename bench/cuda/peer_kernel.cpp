@@ -53,9 +53,9 @@ PeerKernel::PeerKernel(const char* name) {
   check_cuda(cudaLibraryGetKernel(&kernel_, library, name), name);
 }
 
-void PeerKernel::launch_untyped(std::int64_t threads, int block_size, void** arguments) const {
+void PeerKernel::launch_untyped(cudaStream_t stream, std::int64_t threads, int block_size, void** arguments) const {
   const dim3 grid((threads + block_size - 1) / block_size);
-  check_cuda(cudaLaunchKernel(kernel_, grid, dim3(block_size), arguments, 0, nullptr), "cudaLaunchKernel");
+  check_cuda(cudaLaunchKernel(kernel_, grid, dim3(block_size), arguments, 0, stream), "cudaLaunchKernel");
 }
 
 }  // namespace safetile::bench

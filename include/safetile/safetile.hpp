@@ -7,6 +7,7 @@
 #include <safetile/errors.hpp>
 #include <safetile/fill.hpp>
 #include <safetile/future.hpp>
+#include <safetile/graph.hpp>
 #include <safetile/language.hpp>
 #include <safetile/launch.hpp>
 #include <safetile/on_host.hpp>

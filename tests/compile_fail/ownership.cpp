@@ -29,6 +29,18 @@ void copy(st::Op<> op) { const st::Op<> other = MISTAKE(op, std::move(op)); }
 void copy(st::Future<> future) { const st::Future<> other = MISTAKE(future, std::move(future)); }
 #endif
 
+#if TWINS || A_COPY_OF_A_GRAPH  // a graph cannot be copied: use std::move or a reference
+void copy(st::Graph graph) { const st::Graph other = MISTAKE(graph, std::move(graph)); }
+#endif
+
+#if TWINS || A_CAPTURE_OF_A_GIVEN_TENSOR  // a graph cannot hand a tensor back: lend it
+st::Graph record(st::Op<MISTAKE(Vector, void)> op) { return st::capture(std::move(op)); }
+#endif
+
+#if TWINS || A_REBIND_TO_ANOTHER_TYPE  // rebind needs two tensors or views of one element type and rank
+void swap(st::Graph& graph, Vector& x, st::Tensor<MISTAKE(int, float), 1>& y) { graph.rebind(x, y); }
+#endif
+
 #if TWINS || SYNC_ON_AN_LVALUE  // this consumes the operation
 void run(st::Op<> op) { MISTAKE(op, std::move(op)).sync(); }
 #endif

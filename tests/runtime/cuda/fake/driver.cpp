@@ -20,6 +20,10 @@ FakeDriver& safetile::testing::fake_driver() {
 
 struct CUctx_st {};
 
+struct CUfunc_st {
+  std::string name;
+};
+
 struct CUstream_st {
   std::vector<std::function<void()>> steps;
   std::size_t done = 0;
@@ -41,6 +45,7 @@ CUctx_st primary;
 struct Objects {
   std::deque<CUstream_st> streams;
   std::deque<CUevent_st> events;
+  std::deque<CUfunc_st> functions;
   std::deque<std::vector<unsigned char>> memory;
   std::map<CUdeviceptr, std::size_t> sizes;
 };
@@ -76,6 +81,11 @@ CUresult answer(T* result, T value) {
 unsigned char* new_memory(std::size_t bytes) { return objects().memory.emplace_back(bytes, 0xAA).data(); }
 
 }  // namespace
+
+CUresult safetile::testing::fake_enqueue(CUstream stream, std::function<void()> step) {
+  return enqueue(stream, std::move(step));
+}
+const std::string& safetile::testing::name_of(CUfunction function) { return function->name; }
 
 CUresult cuInit(unsigned flags) { return CUDA_SUCCESS; }
 // NVRTC asks a loaded driver for its cache.
@@ -169,7 +179,10 @@ CUresult cuModuleUnload(CUmodule module) {
   --fake_driver().modules;
   return in_context();
 }
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) { return in_context(); }
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  *function = &objects().functions.emplace_back(CUfunc_st{name});
+  return in_context();
+}
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) { return in_context(); }
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* count, CUfunction function, int threads, std::size_t shared) {
   return answer(count, FakeDriver::blocks_per_multiprocessor);
@@ -189,7 +202,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuui
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
                         unsigned threads_y, unsigned threads_z, unsigned shared_bytes, CUstream stream,
                         void** parameters, void** extra) {
-  return enqueue(stream, fake_driver().on_launch({blocks, threads, shared_bytes, parameters}));
+  return enqueue(stream, fake_driver().on_launch({blocks, threads, shared_bytes, parameters, function->name}));
 }
 
 // NOLINTEND(readability-identifier-naming, misc-unused-parameters)

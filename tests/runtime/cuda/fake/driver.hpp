@@ -5,6 +5,7 @@
 #include <cuda.h>
 
 #include <functional>
+#include <string>
 #include <vector>
 
 namespace safetile::testing {
@@ -14,6 +15,7 @@ struct FakeLaunch {
   unsigned threads;
   unsigned shared_bytes;
   void** parameters;
+  std::string function;
 };
 
 struct FakeTensorMap {
@@ -21,6 +23,14 @@ struct FakeTensorMap {
   std::vector<cuuint64_t> extents;
   std::vector<cuuint64_t> strides;
   std::vector<cuuint32_t> box;
+};
+
+struct FakeEdge {
+  int from;
+  int to;
+  bool is_programmatic;
+
+  friend bool operator==(const FakeEdge&, const FakeEdge&) = default;
 };
 
 struct FakeDriver {
@@ -37,8 +47,17 @@ struct FakeDriver {
   int modules = 0;
   int allocations = 0;
   std::vector<FakeTensorMap> tensor_maps;
+  int graph_objects = 0;  ///< Graphs and executable graphs that exist.
+  int graphs_instantiated = 0;
+  int graphs_launched = 0;
+  int nodes_updated = 0;
+  std::vector<FakeEdge> edges;  ///< Of the graph that was last instantiated.
 };
 
 FakeDriver& fake_driver();
+
+// For the driver's other files.
+CUresult fake_enqueue(CUstream stream, std::function<void()> step);
+const std::string& name_of(CUfunction function);
 
 }  // namespace safetile::testing

@@ -1,0 +1,96 @@
+#include "backends/cuda/graph.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "backends/cuda/graph_instance.hpp"
+#include "backends/cuda/loaded_kernel.hpp"
+
+namespace safetile::detail::cuda {
+namespace {
+
+// A node's flag has one address in every replay. This kernel follows a replay that may fail, moves the first fault to
+// the flag of that replay, and clears the rest.
+constexpr const char* collector_name = "safetile_collect_faults";
+constexpr int collector_threads = 256;
+constexpr const char* collector_source = R"(
+extern "C" __global__ void safetile_collect_faults(unsigned* result, unsigned* flags, unsigned count, unsigned stride) {
+  __shared__ unsigned first;
+  if (threadIdx.x == 0) first = ~0u;
+  __syncthreads();
+  for (unsigned node = threadIdx.x; node < count; node += blockDim.x) {
+    if (flags[node] == ~0u) continue;
+    atomicMin(&first, node * stride + flags[node]);
+    flags[node] = ~0u;
+  }
+  __syncthreads();
+  if (threadIdx.x == 0 && first != ~0u) *result = first;
+}
+)";
+
+bool any_may_fail(const KernelGraph& kernels) {
+  return std::ranges::any_of(kernels.nodes, [](const KernelNode& node) { return node.code->may_fail(); });
+}
+
+class LoadedGraph final : public Launchable {
+ public:
+  /// `collector` is null if no kernel may fail.
+  LoadedGraph(std::shared_ptr<const KernelGraph> kernels, std::shared_ptr<GraphInstance> instance, CUfunction collector)
+      : Launchable(nullptr, any_may_fail(*kernels)),
+        kernels_(std::move(kernels)),
+        instance_(std::move(instance)),
+        collector_(collector) {
+    for (const KernelNode& node : kernels_->nodes) {
+      prints_ = prints_ || static_cast<const LoadedKernel&>(*node.code).prints();
+      most_checks_ = std::max(most_checks_, node.code->check_count());
+    }
+  }
+
+  void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const override {
+    instance_->launch(stream, kernels_, invocation.arguments);
+    if (!may_fail()) return;
+    std::uint32_t* flags = kernels_->fault_flags;
+    auto count = static_cast<std::uint32_t>(kernels_->nodes.size());
+    auto stride = static_cast<std::uint32_t>(most_checks_);
+    std::array<void*, 4> parameters{static_cast<void*>(&fault_flag), static_cast<void*>(&flags), &count, &stride};
+    check(driver().cuLaunchKernel(collector_, 1, 1, 1, collector_threads, 1, 1, 0, stream, parameters.data(), nullptr),
+          "collect the faults of a graph");
+  }
+  bool prints() const override { return prints_; }
+  std::exception_ptr error_for(ir::Fault fault) const override {
+    if (!fault) return nullptr;
+    return kernels_->nodes.at(*fault / most_checks_).code->error_for(*fault % most_checks_);
+  }
+
+  const std::shared_ptr<GraphInstance>& instance() const { return instance_; }
+
+ private:
+  std::shared_ptr<const KernelGraph> kernels_;
+  std::shared_ptr<GraphInstance> instance_;
+  CUfunction collector_;
+  bool prints_ = false;
+  int most_checks_ = 1;
+};
+
+}  // namespace
+
+std::shared_ptr<const Executable> GraphLinker::link(KernelGraph kernels, const Executable* previous) {
+  const auto shared = std::make_shared<const KernelGraph>(std::move(kernels));
+  std::shared_ptr<GraphInstance> instance;
+  if (previous != nullptr) instance = static_cast<const LoadedGraph&>(*previous).instance();
+  if (!instance || !instance->fits(*shared)) instance = std::make_shared<GraphInstance>(chip_, mutex_, shared);
+  return std::make_shared<LoadedGraph>(shared, std::move(instance),
+                                       any_may_fail(*shared) ? fault_collector() : nullptr);
+}
+
+CUfunction GraphLinker::fault_collector() {
+  const std::lock_guard lock(compiling_);
+  if (!collector_) {
+    collector_.emplace(chip_.context,
+                       compile_cubin(collector_source, collector_name, chip_.target.name, Purpose::support).bytes);
+  }
+  return collector_->function(collector_name);
+}
+
+}  // namespace safetile::detail::cuda

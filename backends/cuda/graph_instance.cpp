@@ -1,0 +1,112 @@
+#include "backends/cuda/graph_instance.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/cuda/loaded_kernel.hpp"
+
+namespace safetile::detail::cuda {
+namespace {
+
+const LoadedKernel& kernel_of(const KernelNode& node) { return static_cast<const LoadedKernel&>(*node.code); }
+
+}  // namespace
+
+GraphInstance::GraphInstance(const Chip& chip, std::mutex& mutex, std::shared_ptr<const KernelGraph> kernels)
+    : context_(chip.context), original_(std::move(kernels)), held_(original_) {
+  const ContextScope scope(context_);
+  check(driver().cuGraphCreate(&graph_, 0), "create a graph");
+  try {
+    {
+      const std::lock_guard lock(mutex);
+      add_nodes();
+    }
+    add_edges();
+    check(driver().cuGraphInstantiate(&executable_, graph_, 0), "instantiate a graph");
+  } catch (...) {
+    destroy();
+    throw;
+  }
+}
+
+void GraphInstance::destroy() noexcept {
+  try {
+    const ContextScope scope(context_);
+    if (executable_ != nullptr) driver().cuGraphExecDestroy(executable_);
+    driver().cuGraphDestroy(graph_);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a global graph outlives the driver, which frees everything.
+  }
+}
+
+void GraphInstance::add_nodes() {
+  for (int index = 0; index < std::ssize(original_->nodes); ++index) {
+    const KernelNode& node = original_->nodes[index];
+    const CUDA_KERNEL_NODE_PARAMS call =
+        kernel_of(node).bind({node.arguments, node.grid}, original_->fault_flags + index);
+    check(driver().cuGraphAddKernelNode(&nodes_.emplace_back(), graph_, nullptr, 0, &call), "add a kernel to a graph");
+    for (const ParamSlot slot : node.slots) {
+      if (slot.param >= std::ssize(nodes_of_param_)) nodes_of_param_.resize(slot.param + 1);
+      nodes_of_param_[slot.param].push_back(index);
+    }
+  }
+}
+
+void GraphInstance::add_edges() {
+  const Dependences& dependences = original_->dependences;
+  std::vector<int> successors(nodes_.size());
+  for (const std::vector<int>& earlier : dependences) {
+    for (const int node : earlier) ++successors[node];
+  }
+  std::vector<CUgraphNode> from;
+  std::vector<CUgraphNode> to;
+  std::vector<CUgraphEdgeData> kinds;
+  for (std::size_t node = 0; node < nodes_.size(); ++node) {
+    for (const int earlier : dependences[node]) {
+      from.push_back(nodes_[earlier]);
+      to.push_back(nodes_[node]);
+      CUgraphEdgeData& kind = kinds.emplace_back();
+      // Only along a chain: at a fork or a join, blocks that wait would take room from a branch that can run.
+      if (dependences[node].size() == 1 && successors[earlier] == 1 &&
+          kernel_of(original_->nodes[node]).starts_early()) {
+        kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+        kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+      }
+    }
+  }
+  if (from.empty()) return;
+  check(driver().cuGraphAddDependencies(graph_, from.data(), to.data(), kinds.data(), from.size()),
+        "order the kernels of a graph");
+}
+
+bool GraphInstance::fits(const KernelGraph& kernels) const {
+  return kernels.dependences == original_->dependences &&
+         std::ranges::equal(kernels.nodes, original_->nodes, {}, &KernelNode::code, &KernelNode::code);
+}
+
+void GraphInstance::update_node(const KernelGraph& kernels, int index, std::span<const ir::Argument> params) {
+  const KernelNode& node = kernels.nodes[index];
+  const std::vector<ir::Argument> arguments = node.arguments_with(params);
+  const CUDA_KERNEL_NODE_PARAMS call = kernel_of(node).bind({arguments, node.grid}, kernels.fault_flags + index);
+  check(driver().cuGraphExecKernelNodeSetParams(executable_, nodes_[index], &call), "update a kernel of a graph");
+}
+
+void GraphInstance::launch(CUstream stream, const std::shared_ptr<const KernelGraph>& kernels,
+                           std::span<const ir::Argument> params) {
+  // If an update fails, the next launch repeats them all.
+  const std::shared_ptr<const KernelGraph> held = std::exchange(held_, nullptr);
+  if (held != kernels) {
+    for (int index = 0; index < std::ssize(nodes_); ++index) {
+      if (!held || held->nodes[index].arguments_with(params) != kernels->nodes[index].arguments_with(params))
+        update_node(*kernels, index, params);
+    }
+  }
+  for (std::size_t param = 0; param < nodes_of_param_.size(); ++param) {
+    if (!held_params_.empty() && held_params_[param] == params[param]) continue;
+    for (const int index : nodes_of_param_[param]) update_node(*kernels, index, params);
+  }
+  held_params_.assign(params.begin(), params.end());
+  held_ = kernels;
+  check(driver().cuGraphLaunch(executable_, stream), "launch a graph");
+}
+
+}  // namespace safetile::detail::cuda

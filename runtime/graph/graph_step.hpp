@@ -1,0 +1,38 @@
+// What a prepared task tells a graph about itself.
+#pragma once
+
+#include <safetile/param.hpp>
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ir/contract.hpp"
+#include "runtime/graph/kernel_graph.hpp"
+#include "runtime/step.hpp"
+
+namespace safetile::detail {
+
+struct TensorUse {
+  TensorData tensor;
+  Use use;
+};
+
+/// A launch, or else a task that each replay queues a copy of. What it points to lasts as long as the task.
+struct GraphStep {
+  std::string label;
+  std::vector<TensorUse> uses{};
+
+  /// Null for a launch.
+  const Step* task = nullptr;
+
+  Backend* device = nullptr;
+  KernelNode kernel{};
+  /// Each argument that is a Param, by its number.
+  std::vector<std::pair<int, std::shared_ptr<const ParamCell>>> params{};
+  const ir::Function* function = nullptr;
+  const ir::Contract* contract = nullptr;
+};
+
+}  // namespace safetile::detail

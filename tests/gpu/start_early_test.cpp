@@ -1,0 +1,48 @@
+#include "backends/cuda/source.hpp"
+#include "backends/gpu/lower.hpp"
+#include "backends/gpu/simulator/simulator.hpp"
+#include "ir/passes/optimize.hpp"
+#include "jit/kernel_state.hpp"
+#include "tests/support/host.hpp"
+
+namespace safetile::testing {
+namespace {
+
+namespace gpu = detail::gpu;
+namespace ir = detail::ir;
+
+gpu::Program lower_add(const char* target, bool starts_early) {
+  const ir::Function& traced = add.state()->function();
+  ir::Specialization facts = ir::assume_dense(traced.parameters, {});
+  facts.starts_early = starts_early;
+  gpu::Program program = gpu::lower(ir::optimize(traced, facts), facts, *gpu::nvidia_target(target));
+  program.signature = traced.parameters;
+  return program;
+}
+
+TEST_CASE("a kernel that starts early waits before all else, and has no load that could pass the wait") {
+  const gpu::Program program = lower_add("sm_90a", true);
+  CHECK(program.plan.starts_early);
+  CHECK(program.body.at(1).code == gpu::Code::await_predecessor);
+  CHECK(program.body.at(1).guard == gpu::no_reg);
+  CHECK_THAT(detail::cuda::print_source(program),
+             ContainsAll({"griddepcontrol.launch_dependents", "griddepcontrol.wait"}) && !ContainsAll({".nc"}));
+
+  alignas(16) std::array<int, 4> x{1, 2, 3, 4};
+  alignas(16) std::array<int, 4> z{};
+  const auto argument = [](auto& values) {
+    return ir::Argument{reinterpret_cast<std::byte*>(values.data()), {4}, {1}};
+  };
+  CHECK_FALSE(gpu::simulate(program, {std::array{argument(z), argument(x), argument(x)}}));
+  CHECK(z == std::array{2, 4, 6, 8});
+}
+
+TEST_CASE("an ordinary launch, or a chip before sm_90, has no trace of early starts") {
+  for (const gpu::Program& program : {lower_add("sm_90a", false), lower_add("sm_89", true)}) {
+    CHECK_FALSE(program.plan.starts_early);
+    CHECK_THAT(detail::cuda::print_source(program), !ContainsAll({"griddepcontrol"}) && ContainsAll({"ld.global.nc"}));
+  }
+}
+
+}  // namespace
+}  // namespace safetile::testing

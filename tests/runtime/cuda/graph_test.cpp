@@ -1,0 +1,111 @@
+#include <utility>
+
+#include "tests/runtime/cuda/planned_device.hpp"
+
+namespace safetile::testing {
+namespace {
+
+using Edges = std::vector<FakeEdge>;
+
+/// Adds the runtime's own kernel to those that the fake driver can run.
+void imitate_fault_collector() {
+  fake_driver().on_launch = [others = fake_driver().on_launch](const FakeLaunch& launch) -> std::function<void()> {
+    if (launch.function != "safetile_collect_faults") return others(launch);
+    return [result = parameter<unsigned*>(launch, 0), flags = parameter<unsigned*>(launch, 1),
+            count = parameter<unsigned>(launch, 2), stride = parameter<unsigned>(launch, 3)] {
+      for (unsigned node = count; node-- > 0;) {
+        if (flags[node] != gpu::no_fault) *result = node * stride + std::exchange(flags[node], gpu::no_fault);
+      }
+    };
+  };
+}
+
+TEST_CASE("a replay is one launch of a CUDA graph, and a Param or a rebind updates only its own nodes") {
+  const Device device = picking_device(false);
+  const auto x = from_host(device, counting(4));
+  auto a = x.clone();
+  auto b = x.clone();
+  auto c = x.clone();
+  Param<std::int64_t> index(1);
+  Graph graph = capture(launch(pick, partition(a), x, index).then(launch(pick, partition(b), a, 0)));
+  graph.replay().async();
+  const FakeDriver before = fake_driver();
+  graph.replay().async();
+  CHECK(fake_driver().graphs_launched == before.graphs_launched + 1);
+  CHECK(fake_driver().nodes_updated == before.nodes_updated);
+
+  auto earlier = graph.replay();
+  index.set(2);
+  graph.rebind(b, c);
+  graph.replay().async();
+  CHECK(fake_driver().nodes_updated == before.nodes_updated + 2);
+  CHECK(b.to_host() == Ints(4, 1));
+  index.set(3);
+  std::move(earlier).async();
+  CHECK(c.to_host() == Ints(4, 2));
+  CHECK(b.to_host() == Ints(4, 3));
+  CHECK(fake_driver().graphs_instantiated == before.graphs_instantiated);
+}
+
+TEST_CASE("a rebind that changes the edges builds another CUDA graph") {
+  const Device device = picking_device(false);
+  const auto x = from_host(device, counting(4));
+  const auto y = x.clone();
+  auto a = x.clone();
+  auto b = x.clone();
+  Graph graph = capture(launch(pick, partition(a), x, 3).then(launch(pick, partition(b), y, 0)));
+  CHECK(fake_driver().edges.empty());
+  graph.rebind(y, a);
+  CHECK(fake_driver().edges == Edges{{0, 1, false}});
+  graph.replay().async();
+  CHECK(b.to_host() == Ints(4, 3));
+}
+
+TEST_CASE("a CUDA graph and its code last until its replays end, and no longer") {
+  const Device device = picking_device(false);
+  auto y = zeros<int>(device, {4});
+  device.sync();
+  const FakeDriver before = fake_driver();
+  {
+    const Kernel local = pick;
+    capture(launch(local, partition(y), from_host(device, counting(4)), 2)).replay().async();
+  }
+  CHECK(fake_driver().graph_objects == before.graph_objects + 2);
+  CHECK(fake_driver().modules == before.modules + 1);
+  CHECK(y.to_host() == Ints(4, 2));
+  device.sync();
+  CHECK(fake_driver().graph_objects == before.graph_objects);
+  CHECK(fake_driver().modules == before.modules);
+}
+
+TEST_CASE("a fault in a CUDA graph goes to its own replay, and names its own kernel") {
+  const Device device = picking_device(true);
+  imitate_fault_collector();
+  const Kernel second{"second", [](Mut<int, 4> z, Ref<int, dyn> x, Index index) { z.store(x.at(index)); }};
+  const auto x = from_host(device, counting(4));
+  auto a = x.clone();
+  auto b = x.clone();
+  Param<std::int64_t> index(4);
+  const Graph graph = capture(launch(pick, partition(a), x, 1).then(launch(second, partition(b), a, index)));
+  auto failing = graph.replay().async();
+  index.set(0);
+  graph.replay().on(Stream(device)).sync();
+  CHECK_REFUSED(failing.get(), KernelError, "kernel 'second'", "outside argument 1");
+  CHECK(b.to_host() == Ints(4, 1));
+}
+
+TEST_CASE("only a small kernel in a chain is launched early") {
+  fake_driver().on_launch = [](const FakeLaunch& /*launch*/) { return [] {}; };
+  auto x = zeros<int>(Device::cuda(), {4 * FakeDriver::multiprocessors + 4});
+  const auto on_first = [&](int elements) { return launch(increment, partition(x.slice(0, 0, elements))); };
+  const Graph graph = capture(on_first(4)
+                                  .then(on_first(8))
+                                  .then(launch(increment, partition(x)))
+                                  .then(when_all(on_first(4), launch(increment, partition(x.slice(0, 4, 8)))))
+                                  .then(on_first(8)));
+  CHECK(fake_driver().edges ==
+        Edges{{0, 1, true}, {1, 2, false}, {2, 3, false}, {2, 4, false}, {3, 5, false}, {4, 5, false}});
+}
+
+}  // namespace
+}  // namespace safetile::testing
