@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <set>
 
@@ -44,6 +45,7 @@ class Printer {
     const bool wants_registers = program_.schedule != "plain";
     std::set<Reg> variables;
     gpu::walk(program_.body, [&](const Instruction& instruction) {
+      note_if_reinterpreted(instruction);
       if (instruction.code == Code::loop && instruction.count != 1) ++unrollable_loops_;
       for (const gpu::Regs* regs : {&instruction.inputs, &instruction.outputs}) {
         for (const Reg reg : *regs) {
@@ -57,6 +59,7 @@ class Printer {
                          plan.cluster > 1 ? fmt::format(" __cluster_dims__({})", plan.cluster) : "");
     // The prologue counts as the first line that is known.
     gpu::walk(program_.body, [&](const Instruction& instruction) {
+      note_if_reinterpreted(instruction);
       if (location_.file == nullptr) print_line_directive(instruction.location);
     });
     text_ += fmt::format("{}({}) {{\n", entry_name(program_), parameters);
@@ -75,6 +78,16 @@ class Printer {
                : name(reg);
   }
 
+  void note_if_reinterpreted(const Instruction& instruction) {
+    if (instruction.code != Code::compute && instruction.code != Code::move) return;
+    const Reg output = instruction.outputs[0];
+    const bool passes_on =
+        (instruction.code == Code::move || instruction.opcode == Opcode::select) &&
+        std::ranges::any_of(instruction.inputs, [&](Reg input) { return reinterpreted_.contains(input); });
+    if (passes_on || (instruction.opcode == Opcode::bitcast && ir::accepts(ir::Domain::real, dtype(output))))
+      reinterpreted_.insert(output);
+  }
+
   std::string shuffle(const Instruction& instruction) const {
     const DType type = dtype(instruction.inputs[0]);
     const DType moved = size_of(type) == 8 ? DType::u64 : DType::u32;
@@ -89,6 +102,11 @@ class Printer {
     for (const Reg input : instruction.inputs) inputs.push_back(name(input));
     switch (instruction.code) {
       case Code::compute:
+        // ptxas 13.0 folds the conversion of a choice between two integers' bits as if it were of their values. A
+        // product with 1 stops that.
+        if (instruction.opcode == Opcode::cast && reinterpreted_.contains(instruction.inputs[0])) {
+          inputs[0] = fmt::format("st_settle_{}({})", detail::name_of(dtype(instruction.inputs[0])), inputs[0]);
+        }
         return expression(instruction.opcode, dtype(instruction.outputs[0]), dtype(instruction.inputs.back()), inputs);
       case Code::move: return inputs[0];
       case Code::pack: {
@@ -154,6 +172,7 @@ class Printer {
   }
 
   const gpu::Program& program_;
+  std::set<Reg> reinterpreted_;  // Floats made by a bitcast.
   std::string text_;
   Location location_;
   int unrollable_loops_ = 0;

@@ -17,7 +17,7 @@ struct Helper {
 };
 
 // A helper may call those after it. NVRTC's time grows with every line, so a source gets only those that it calls.
-constexpr std::array<Helper, 17> helpers{{
+constexpr std::array<Helper, 20> helpers{{
     {"st_f64_odd", R"(float st_f64_odd(double x) {  // Rounds to odd, so that narrowing it further rounds only once.
   const float cut = __double2float_rz(x);
   return __uint_as_float(__float_as_uint(cut) | (unsigned)((double)cut != x));
@@ -78,6 +78,10 @@ constexpr std::array<Helper, 17> helpers{{
      R"(float st_min(float a, float b) { float r; asm("min.NaN.f32 %0, %1, %2;" : "=f"(r) : "f"(a), "f"(b)); return r; })"},
     {"st_max",
      R"(float st_max(float a, float b) { float r; asm("max.NaN.f32 %0, %1, %2;" : "=f"(r) : "f"(a), "f"(b)); return r; })"},
+    {"st_abs", R"(int st_abs(int x) { int r; asm("abs.s32 %0, %1;" : "=r"(r) : "r"(x)); return r; })"},
+    {"st_settle_f32", R"(float st_settle_f32(float x) { asm("mul.rn.f32 %0, %0, 0f3F800000;" : "+f"(x)); return x; })"},
+    {"st_settle_f64",
+     R"(double st_settle_f64(double x) { asm("mul.rn.f64 %0, %0, 0d3FF0000000000000;" : "+d"(x)); return x; })"},
     {"st_native", R"(float st_native(int which, float x) {
   float r;
   if (which == 0) asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(x));
@@ -170,7 +174,10 @@ std::string integer_expression(Opcode code, DType dtype, const std::vector<std::
   const std::string shifts_out = fmt::format("{} >= {}", as(wrapping, b), 8 * size_of(dtype));
   switch (code) {
     case Opcode::neg: return negated;
-    case Opcode::abs: return is_signed(dtype) ? fmt::format("({0} < 0 ? {1} : {0})", a, negated) : a;
+    case Opcode::abs:
+      // ptxas takes the result of its 16-bit abs to be positive, which that of the lowest value is not.
+      if (is_signed(dtype) && size_of(dtype) < 4) return as(dtype, fmt::format("st_abs({})", a));
+      return is_signed(dtype) ? fmt::format("({0} < 0 ? {1} : {0})", a, negated) : a;
     case Opcode::bit_not: return dtype == DType::boolean ? "!" + a : as(dtype, "~" + a);
     case Opcode::min: return fmt::format("({0} < {1} ? {0} : {1})", a, b);
     case Opcode::max: return fmt::format("({0} < {1} ? {1} : {0})", a, b);

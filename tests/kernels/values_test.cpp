@@ -46,6 +46,27 @@ TEST_CASE("a float saturates to an integer, and an integer wraps") {
   check_cast<std::int8_t, std::int32_t>(device, {200, -129, 256}, {-56, 127, 0});
 }
 
+TEST_CASE("the absolute value of the lowest integer stays negative when it is widened") {
+  static const Kernel kernel{"abs", [](Mut<std::int64_t, 32> z, Ref<std::int16_t, dyn> x) {
+                               z.store(cast<std::int64_t>(abs(x.load_like(z))));
+                             }};
+  ON_EACH_DEVICE(device);
+  Placed<std::int64_t> z(device, 1, 3);
+  launch(kernel, partition(z.row()), Placed<std::int16_t>(device, row_of({-32768, -5, 7})).row()).sync();
+  CHECK_HOLDS(z, row_of({-32768, 5, 7}));
+}
+
+TEST_CASE("the bits of 0 or 1, read as a float, convert as a subnormal does") {
+  static const Kernel kernel{"bits", [](Mut<std::int32_t, 32> z, Ref<float, dyn> x) {
+                               const auto tiny = bitcast<float>(cast<std::int32_t>(x.load_like(z) != 0));
+                               z.store(10 * cast<std::int32_t>(ceil(cast<double>(tiny))) + cast<std::int32_t>(tiny));
+                             }};
+  ON_EACH_DEVICE(device);
+  Placed<std::int32_t> z(device, 1, 2);
+  launch(kernel, partition(z.row()), Placed<float>(device, row_of({3, 0})).row()).sync();
+  CHECK_HOLDS(z, row_of({10, 0}));
+}
+
 TEST_CASE("integer division truncates, and gives 0 for a zero divisor") {
   using Row = Mut<std::int32_t, 8>;
   static const Kernel kernel{"divide", [](Row quotient, Row remainder, Row by_two, Row folded, Ref<std::int32_t, dyn> x,

@@ -8,7 +8,7 @@
 namespace safetile {
 namespace detail::library {
 
-inline constexpr int histogram_tile = 8192;
+inline constexpr int histogram_tile = 4096;
 
 // Counts in a tile of its own, so that each bin takes one atomic from each program.
 template <class Count, class V, int Bins>
@@ -46,7 +46,7 @@ Op<> histogram(Counts&& counts, const Values& values) {
     // Few enough programs that their atomics are cheap, and enough that no local count can wrap.
     const std::int64_t programs =
         std::max(std::min<std::int64_t>(ceil_div(flat.size(), histogram_tile), 2048), flat.size() >> 31);
-    return launch(histogram_kernel<Count, V, Bins>, atomic(to), flat, programs).grid({programs});
+    return launch(histogram_kernel<Count, V, Bins>, atomic(to), flat, programs).grid({programs}).with({.warps = 16});
   };
   Op<> cleared = fill(to, 0);
   if (to.size() <= 512) return std::move(cleared).then(count_locally.template operator()<512>());
