@@ -23,6 +23,8 @@ std::string to_graphviz(const GraphData& graph);
 
 }  // namespace detail
 
+SAFETILE_LENDING_BEGIN
+
 /// An operation that was checked and compiled once, to be run many times. It keeps its tensors and kernels alive, and
 /// may be dropped while a replay is in flight.
 class Graph {
@@ -39,7 +41,8 @@ class Graph {
   /// Puts a tensor or view of the same shape in the place of `old`, and of each view of `old`. Every check is made
   /// again, and a refusal changes nothing.
   template <class Old, class New>
-  void rebind(const Old& old, New&& replacement, detail::Location where = detail::Location::here()) {
+  void rebind(const Old& old, SAFETILE_STAYS_LIVE New&& replacement,
+              detail::Location where = detail::Location::here()) {
     using From = decltype(old.view());
     using To = decltype(replacement.view());
     static_assert(std::is_same_v<typename From::value_type, typename To::value_type> && From::rank == To::rank,
@@ -57,6 +60,8 @@ class Graph {
 
   detail::GraphData data_;
 };
+
+SAFETILE_LENDING_END
 
 /// Checks and compiles an operation, without running it. Its tensors must be lent.
 template <class Result>

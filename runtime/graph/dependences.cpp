@@ -10,8 +10,13 @@ namespace {
 
 struct Touch {
   Footprint footprint;
-  bool writes;
   int step;
+};
+
+/// Those that no later write covers.
+struct Touches {
+  std::vector<Touch> reads;
+  std::vector<Touch> writes;
 };
 
 bool borrows_memory(const GraphStep& step) {
@@ -23,20 +28,23 @@ bool borrows_memory(const GraphStep& step) {
 Dependences find_conflicts(std::span<const GraphStep> steps) {
   // Borrowed memory may be any other storage under another name.
   const bool by_address_alone = std::ranges::any_of(steps, borrows_memory);
-  std::unordered_map<const Storage*, std::vector<Touch>> touches;
+  std::unordered_map<const Storage*, Touches> touches;
   Dependences conflicts(steps.size());
   for (int step = 0; step < std::ssize(steps); ++step) {
     std::vector<int>& earlier = conflicts[step];
     for (const auto& [tensor, use] : steps[step].uses) {
-      const Touch touch{footprint_of(tensor), use != Use::read, step};
-      if (touch.footprint.is_empty()) continue;
-      std::vector<Touch>& known = touches[by_address_alone ? nullptr : tensor.storage.get()];
-      for (const Touch& old : known) {
-        if ((old.writes || touch.writes) && old.step != step && old.footprint.overlaps(touch.footprint))
-          earlier.push_back(old.step);
-      }
-      if (touch.writes) std::erase_if(known, [&](const Touch& old) { return touch.footprint.covers(old.footprint); });
-      known.push_back(touch);
+      const Footprint footprint = footprint_of(tensor);
+      if (footprint.is_empty()) continue;
+      const auto follow = [&, writes = use != Use::read](std::vector<Touch>& others) {
+        for (const Touch& old : others) {
+          if (old.step != step && old.footprint.overlaps(footprint)) earlier.push_back(old.step);
+        }
+        if (writes) std::erase_if(others, [&](const Touch& old) { return footprint.covers(old.footprint); });
+      };
+      Touches& known = touches[by_address_alone ? nullptr : tensor.storage.get()];
+      follow(known.writes);
+      if (use != Use::read) follow(known.reads);
+      (use == Use::read ? known.reads : known.writes).push_back({footprint, step});
     }
     std::ranges::sort(earlier, std::greater());
     earlier.erase(std::ranges::unique(earlier).begin(), earlier.end());

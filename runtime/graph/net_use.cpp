@@ -8,6 +8,8 @@ namespace {
 
 /// A replay claims each part, and its cost must not grow with the number of steps.
 constexpr std::size_t most_parts = 16;
+/// Each use is compared with every part, so the hope that they will join is given up at this many.
+constexpr std::size_t most_unjoined_parts = 1024;
 
 }  // namespace
 
@@ -19,6 +21,7 @@ void NetUse::add(const Footprint& footprint, Use use) {
   std::erase_if(parts_, [&](const Part& old) { return old.use == use && footprint.covers(old.footprint); });
   parts_.push_back({footprint, use});
   join_parts(use);
+  if (parts_.size() > most_unjoined_parts) limit_parts();
 }
 
 // Disjoint parts that have as many bytes as the range around them are that range, as the chunks of a tensor are.

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <bitset>
 #include <optional>
+#include <random>
 #include <sstream>
 #include <string>
 #include <thread>
@@ -53,6 +55,69 @@ TEST_CASE("the edges of a graph are its data dependences, with none that others 
   graph.replay().sync();
   CHECK(z.to_host() == Ints{3, 3, 3, 3, 2, 2, 2, 2});
   CHECK(x.to_host() == Ints(8, 7));
+}
+
+TEST_CASE("random graphs have exactly the edges that are needed, and the results of running in order") {
+  constexpr int length = 24;
+  constexpr int count = 12;
+  struct Access {
+    std::bitset<length> read;
+    std::bitset<length> written;
+  };
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    CAPTURE(seed);
+    std::vector<Access> accesses;
+    // The steps share one temporary, and `result` shows what it held.
+    const auto pipeline = [&](Tensor<int, 1>& result) {
+      std::mt19937 random(seed);
+      auto x = temporary<int>(result.device(), {length});
+      std::vector<Op<>> steps;
+      accesses.clear();
+      while (std::ssize(accesses) < count) {
+        const int size = 1 + static_cast<int>(random() % 8);
+        const auto choose = [&](std::bitset<length>& elements) {
+          const int stride = 1 + static_cast<int>(random() % 2);
+          const int begin = static_cast<int>(random() % (length - (size - 1) * stride));
+          for (int i = 0; i < size; ++i) elements.set(begin + i * stride);
+          return x.slice(0, begin, begin + (size - 1) * stride + 1, stride);
+        };
+        Access access;
+        const auto target = choose(access.written);
+        const auto kind = accesses.empty() ? 0 : random() % 4;
+        const auto source = kind < 2 ? target : choose(access.read);
+        if ((access.read & access.written).any()) continue;
+        steps.push_back(kind == 0   ? launch(increment, partition(target))
+                        : kind == 1 ? fill(target, size)
+                        : kind == 2 ? copy(target, source)
+                                    : launch(accumulate, partition(target), source));
+        accesses.push_back(access);
+      }
+      return sequence(std::move(steps)).then(copy(result, x));
+    };
+    auto expected = zeros<int>(Device::best(), {length});
+    auto result = expected.clone();
+    pipeline(expected).async();
+    const Graph graph = capture(pipeline(result));
+    graph.replay().then(graph.replay()).async();
+    CHECK(result.to_host() == expected.to_host());
+
+    accesses.insert(accesses.begin(), {.read = {}, .written = ~0U});
+    accesses.push_back({.read = ~0U, .written = {}});
+    std::vector<std::bitset<count + 2>> ancestors(accesses.size());
+    std::string edges;
+    for (std::size_t step = 0; step < accesses.size(); ++step) {
+      const auto [read, written] = accesses[step];
+      std::string into_step;
+      for (std::size_t old = step; old-- > 0;) {
+        const bool conflicts = ((accesses[old].written & (read | written)) | (accesses[old].read & written)).any();
+        if (!conflicts || ancestors[step][old]) continue;
+        (ancestors[step] |= ancestors[old]).set(old);
+        into_step.insert(0, " " + std::to_string(old) + ">" + std::to_string(step));
+      }
+      edges += into_step;
+    }
+    CHECK(" " + edges_of(graph) == edges);
+  }
 }
 
 TEST_CASE("a long chain of dependent kernels keeps its order") {
