@@ -23,7 +23,7 @@ struct HostParameter {
                 "a host stage takes tensors, partitions and plain values: put other data in a tensor");
   using Kept = X;
 
-  static const X& keep(const X& value) { return value; }
+  static X keep(const X& value) { return value; }
   static LaunchArgument bind(const X& /*value*/) { return {}; }
   static X pass(const X& value, HostArray /*array*/) { return value; }
 };

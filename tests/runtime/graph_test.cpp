@@ -101,7 +101,7 @@ TEST_CASE("random graphs have exactly the edges that are needed, and the results
     graph.replay().then(graph.replay()).async();
     CHECK(result.to_host() == expected.to_host());
 
-    accesses.insert(accesses.begin(), {.read = {}, .written = ~0U});
+    accesses.insert(accesses.begin(), Access{.read = {}, .written = ~0U});
     accesses.push_back({.read = ~0U, .written = {}});
     std::vector<std::bitset<count + 2>> ancestors(accesses.size());
     std::string edges;
