@@ -53,6 +53,11 @@ struct HostParameter<Partition<T, Rank, Owned>, ParameterKind::mut> : SpanParame
 
 template <class Function, class... Parameters>
 struct BoundFunction {
+  static_assert(std::is_invocable_v<const Function&,
+                                    decltype(Parameters::pass(std::declval<typename Parameters::Kept>(), {}))...>,
+                "the function cannot take these arguments: pass st::partition(t) for each std::span<T> that it writes, "
+                "and a tensor for each std::span<const T>");
+
   static void call(const void* state, const HostArray* arrays) {
     const auto& bound = *static_cast<const BoundFunction*>(state);
     [&]<std::size_t... I>(std::index_sequence<I...>) {

@@ -1,4 +1,5 @@
 safetile_test(runtime)
+target_link_libraries(test_runtime PRIVATE test_harness)
 add_subdirectory(exit)
 if(SAFETILE_HAS_CUDA)
   find_package(CUDAToolkit REQUIRED)

@@ -30,6 +30,10 @@ class PlannedBackend final : public detail::Backend {
     return graphs_.link(std::move(kernels), previous);
   }
   detail::Queue& allocation_queue() override { return default_queue(); }
+  std::byte* allocate_pinned(std::int64_t bytes) override {
+    return detail::backend_of(Device::cuda()).allocate_pinned(bytes);
+  }
+  void free_pinned(std::byte* data) override { detail::backend_of(Device::cuda()).free_pinned(data); }
 
  private:
   std::unique_ptr<detail::Queue> make_queue() override { return cuda::make_stream_queue(*this, chip_, copies_); }

@@ -78,6 +78,13 @@ CUresult answer(T* result, T value) {
   return CUDA_SUCCESS;
 }
 
+bool is_known(CUdeviceptr data, std::size_t bytes) {
+  auto block = objects().sizes.upper_bound(data);
+  if (block == objects().sizes.begin()) return false;
+  --block;
+  return data + bytes <= block->first + block->second;
+}
+
 unsigned char* new_memory(std::size_t bytes) { return objects().memory.emplace_back(bytes, 0xAA).data(); }
 
 }  // namespace
@@ -119,17 +126,21 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* data, std::size_t bytes, CUmemoryP
   return enqueue(stream, [data = *data, bytes] { std::memset(host(data), 0xBB, bytes); });
 }
 CUresult cuMemFreeAsync(CUdeviceptr data, CUstream stream) {
-  return enqueue(stream, [data] {
-    std::memset(host(data), 0xDD, objects().sizes.at(data));
-    --fake_driver().allocations;
-  });
+  --fake_driver().allocations;
+  return enqueue(stream, [data] { std::memset(host(data), 0xDD, objects().sizes.at(data)); });
 }
 CUresult cuMemAlloc(CUdeviceptr* data, std::size_t bytes) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuMemFree(CUdeviceptr data) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuMemHostAlloc(void** data, std::size_t bytes, unsigned flags) {
-  return answer<void*>(data, new_memory(bytes));
+  *data = new_memory(bytes);
+  objects().sizes[reinterpret_cast<CUdeviceptr>(*data)] = bytes;
+  ++fake_driver().pinned_blocks;
+  return in_context();
 }
-CUresult cuMemFreeHost(void* data) { return in_context(); }
+CUresult cuMemFreeHost(void* data) {
+  --fake_driver().pinned_blocks;
+  return in_context();
+}
 CUresult cuMemsetD8Async(CUdeviceptr data, unsigned char value, std::size_t count, CUstream stream) {
   return enqueue(stream, [=] { std::fill_n(host<unsigned char>(data), count, value); });
 }
@@ -140,6 +151,9 @@ CUresult cuMemsetD32Async(CUdeviceptr data, unsigned value, std::size_t count, C
   return enqueue(stream, [=] { std::fill_n(host<unsigned>(data), count, value); });
 }
 CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, std::size_t bytes, CUstream stream) {
+  if (fake_driver().next_copy != CUDA_SUCCESS) return std::exchange(fake_driver().next_copy, CUDA_SUCCESS);
+  fake_driver().copies.push_back(bytes);
+  if (!is_known(target, bytes) || !is_known(source, bytes)) ++fake_driver().pageable_copies;
   return enqueue(stream, [=] { std::memcpy(host(target), host(source), bytes); });
 }
 

@@ -44,6 +44,11 @@ struct FakeDriver {
   CUresult lost = CUDA_SUCCESS;
   CUcontext current = nullptr;
   int events_recorded = 0;
+  /// What the next copy returns.
+  CUresult next_copy = CUDA_SUCCESS;
+  std::vector<std::size_t> copies;  ///< The bytes of each.
+  int pageable_copies = 0;
+  int pinned_blocks = 0;
   int modules = 0;
   int allocations = 0;
   std::vector<FakeTensorMap> tensor_maps;
