@@ -41,6 +41,7 @@ class Executable {
 struct Strided {
   std::byte* first;  ///< The address of element (0, ..., 0); the layout's offset is not added to it.
   Layout layout;
+  bool is_pinned;
 };
 
 /// A device's side of a stream: it runs steps in order, and knows nothing of what they read and write.

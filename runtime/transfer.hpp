@@ -15,6 +15,8 @@ inline Claim claim_whole(const TensorData& tensor, Use use = Use::overwrite) {
   return {tensor.storage.get(), &tensor.storage->history().whole(), use};
 }
 
-inline Strided elements_of(const TensorData& tensor) { return {address_of(tensor), tensor.layout}; }
+inline Strided elements_of(const TensorData& tensor) {
+  return {address_of(tensor), tensor.layout, tensor.storage->is_pinned()};
+}
 
 }  // namespace safetile::detail

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <span>
 #include <unordered_map>
@@ -93,11 +94,17 @@ class StreamQueue final : public Queue {
 
   void copy(const Strided& target, const Strided& source, int element_size,
             const std::shared_ptr<Outcome>& outcome) override {
+    const bool is_packed = target.layout.is_row_major() && source.layout.is_row_major();
+    const auto bytes = static_cast<std::size_t>(target.layout.size()) * element_size;
+    if (is_packed && target.is_pinned && source.is_pinned) {
+      // Asked for a copy from host to host, the driver would wait for the stream.
+      return call([to = target.first, from = source.first, bytes] { std::memcpy(to, from, bytes); },
+                  outcome ? outcome : std::make_shared<Outcome>(Outcome::Inputs()));
+    }
     const ContextScope scope(chip_.context);
-    if (target.layout.is_row_major() && source.layout.is_row_major()) {
+    if (is_packed) {
       // Addresses are unified, so the driver knows which side is pinned host memory.
-      check(driver().cuMemcpyAsync(device_pointer(target.first), device_pointer(source.first),
-                                   target.layout.size() * element_size, stream_),
+      check(driver().cuMemcpyAsync(device_pointer(target.first), device_pointer(source.first), bytes, stream_),
             "copy a tensor");
     } else {
       copies_.copy(stream_, target, source, element_size);

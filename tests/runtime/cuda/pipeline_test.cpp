@@ -47,6 +47,8 @@ TEST_CASE("a host stage moves each argument once, and moves back only what is wr
   CHECK(bytes_copied_by(on_host(double_each, partition(z.slice(0, 10, 20)), x)) == Sizes{40, 400, 40});
   CHECK(bytes_copied_by(on_host(double_each, partition(buffer), x)) == Sizes{400});
   CHECK(bytes_copied_by(on_host(set, partition(z.slice(0, 0, 8)), 1)) == Sizes{32});
+  CHECK(bytes_copied_by(copy(buffer.slice(0, 0, 2), buffer.slice(0, 2, 4))).empty());
+  CHECK(buffer.slice(0, 0, 3).to_host() == Ints{4, 6, 4});
   CHECK(z.slice(0, 7, 12).to_host() == Ints{1, 8, 9, 10, 13});
 }
 
