@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <mutex>
 #include <set>
+#include <span>
 #include <unordered_set>
 #include <utility>
 
@@ -74,15 +75,15 @@ constinit std::mutex settling;
 bool Outcome::has_doomed_input() {
   const std::lock_guard lock(settling);
   std::unordered_set<Outcome*> seen;
-  for (std::vector<Outcome*> unvisited{this}; !unvisited.empty();) {
-    const Outcome& step = *unvisited.back();
-    unvisited.pop_back();
+  std::vector<Outcome*> steps{this};
+  for (std::size_t next = 0; next < steps.size(); ++next) {
+    const Outcome& step = *steps[next];
     if (step.has_failed() || step.raised_ || (step.flag_ != nullptr && *step.flag_ != step.clean_)) return true;
     for (const auto& input : step.inputs_) {
-      if (!input->is_cleared_ && seen.insert(input.get()).second) unvisited.push_back(input.get());
+      if (!input->is_cleared_ && seen.insert(input.get()).second) steps.push_back(input.get());
     }
   }
-  for (Outcome* input : seen) input->is_cleared_ = true;
+  for (Outcome* input : std::span(steps).subspan(1)) input->is_cleared_ = true;
   return false;
 }
 
