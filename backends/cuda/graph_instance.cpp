@@ -57,25 +57,20 @@ void GraphInstance::add_edges() {
   for (const std::vector<int>& earlier : dependences) {
     for (const int node : earlier) ++successors[node];
   }
-  std::vector<CUgraphNode> from;
-  std::vector<CUgraphNode> to;
-  std::vector<CUgraphEdgeData> kinds;
   for (std::size_t node = 0; node < nodes_.size(); ++node) {
     for (const int earlier : dependences[node]) {
-      from.push_back(nodes_[earlier]);
-      to.push_back(nodes_[node]);
-      CUgraphEdgeData& kind = kinds.emplace_back();
+      CUgraphEdgeData kind{};
       // Only along a chain: at a fork or a join, blocks that wait would take room from a branch that can run.
       if (dependences[node].size() == 1 && successors[earlier] == 1 &&
           kernel_of(original_->nodes[node]).starts_early()) {
         kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
         kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
       }
+      // One edge a call: given edges of both kinds at once, driver 580 lets kernels behind a full edge start early.
+      check(driver().cuGraphAddDependencies(graph_, &nodes_[earlier], &nodes_[node], &kind, 1),
+            "order the kernels of a graph");
     }
   }
-  if (from.empty()) return;
-  check(driver().cuGraphAddDependencies(graph_, from.data(), to.data(), kinds.data(), from.size()),
-        "order the kernels of a graph");
 }
 
 bool GraphInstance::fits(const KernelGraph& kernels) const {

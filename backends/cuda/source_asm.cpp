@@ -345,7 +345,7 @@ std::string asm_statement(const gpu::Program& program, const Instruction& instru
     case Code::warpgroup_wait:
       return a.finish(fmt::format("wgmma.wait_group.sync.aligned {}", count)) + pins(program, instruction.inputs);
     case Code::launch_dependents: return a.finish("griddepcontrol.launch_dependents");
-    case Code::await_predecessor: return a.finish("griddepcontrol.wait");
+    case Code::await_predecessor: return pins(program, instruction.inputs) + " " + a.finish("griddepcontrol.wait");
     case Code::set_registers:
       return a.finish(
           fmt::format("setmaxnreg.{}.sync.aligned.u32 {}", count > instruction.index ? "inc" : "dec", count));

@@ -102,7 +102,7 @@ enum class Code : std::uint8_t {
 
   // Programmatic dependent launch (griddepcontrol).
   launch_dependents,  ///< Once every block has passed it, the next kernel may start.
-  await_predecessor,  ///< Until the kernel before this one has ended, and its writes can be seen.
+  await_predecessor,  ///< Until the kernel before this one has ended, and its writes can be seen. Inputs are pins.
 
   // Control.
   branch,       ///< [condition]: `body`, else `otherwise`. Lanes may diverge.

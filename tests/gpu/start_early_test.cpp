@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "backends/cuda/source.hpp"
 #include "backends/gpu/lower.hpp"
 #include "backends/gpu/simulator/simulator.hpp"
@@ -20,11 +22,15 @@ gpu::Program lower_add(const char* target, bool starts_early) {
   return program;
 }
 
-TEST_CASE("a kernel that starts early waits before all else, and has no load that could pass the wait") {
+TEST_CASE("a kernel that starts early waits before it touches memory, and has no load that could pass the wait") {
   const gpu::Program program = lower_add("sm_90a", true);
   CHECK(program.plan.starts_early);
-  CHECK(program.body.at(1).code == gpu::Code::await_predecessor);
-  CHECK(program.body.at(1).guard == gpu::no_reg);
+  const auto wait = std::ranges::find(program.body, gpu::Code::await_predecessor, &gpu::Instruction::code);
+  REQUIRE(wait != program.body.end());
+  CHECK(wait->guard == gpu::no_reg);
+  // Only the signal and instructions that make values stand before it.
+  CHECK(std::all_of(program.body.begin() + 1, wait,
+                    [](const auto& each) { return each.code <= gpu::Code::shared_buffer; }));
   CHECK_THAT(detail::cuda::print_source(program),
              ContainsAll({"griddepcontrol.launch_dependents", "griddepcontrol.wait"}) && !ContainsAll({".nc"}));
 

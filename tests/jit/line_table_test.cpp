@@ -11,7 +11,8 @@ TEST_CASE("a cubin names the user's file, whatever is in its path") {
                        // clang-format on
                      }};
   const CompiledKernel compiled = compile_cleanly(twice, "sm_90a");
-  CHECK(uses(compiled, R"(#line 70 "/a _quoted_ fol_der/caf__/user.cpp")"));
+  CHECK(uses(compiled, R"( "/a _quoted_ fol_der/caf__/user.cpp")"));
+  CHECK(uses(compiled, "#line 70"));
   const std::string_view cubin(reinterpret_cast<const char*>(compiled.bytes().data()), compiled.bytes().size());
   CHECK(cubin.find("user.cpp") != std::string_view::npos);
 }

@@ -33,6 +33,7 @@ Analysis::Analysis(const ir::Function& analysed, const ir::Specialization& launc
       grid_dependence_(analysed.types.size()) {
   index(analysed.body, nullptr);
   find_second_pass();
+  find_lookups();
   ir::Values positions;
   ir::walk(analysed.body, [&](const Op& op) {
     if (op.code == Opcode::extract) positions.push_back(op.operands[1]);
@@ -57,6 +58,15 @@ void Analysis::find_second_pass() {
     if (!streaming_.empty()) streaming_.merge(stores);
     read_before.merge(read);
   }
+}
+
+// Rows that are gathered from a table may be wanted again by any program, and the results by none.
+void Analysis::find_lookups() {
+  bool looks_up = false;
+  ir::walk(function.body, [&](const Op& op) {
+    looks_up = looks_up || (op.code == Opcode::gather && ir::is_movable(function, op) && unit_axis(op) >= 0);
+    if (looks_up && op.code == Opcode::store) streaming_.insert(&op);
+  });
 }
 
 const std::vector<Bits>* Analysis::fixed_positions(const Op& extract) const {

@@ -53,8 +53,8 @@ class Analysis {
   int unit_axis(const Op& access) const;
   /// How many of those can move as one aligned piece of up to 16 bytes.
   int vector_width(const Op& access) const;
-  /// In a program that passes over its data twice: whether an access belongs to the second pass, whose data must not
-  /// push out of the cache what other programs have yet to read again.
+  /// Whether an access's data should leave the cache first, to keep there what is yet to be read again: it belongs to
+  /// the second of two passes, or stores what was looked up in a table.
   bool is_streaming(const Op& access) const { return streaming_.contains(&access); }
   /// Whether a load can go straight to shared memory by cp.async.
   bool can_copy_async(const Op& load) const;
@@ -74,6 +74,7 @@ class Analysis {
 
   void index(const ir::Block& block, const Op* parent);
   void find_second_pass();
+  void find_lookups();
   int indexed_run(const Op& access, int axis) const;
   bool is_plain(const Op& access) const;
 

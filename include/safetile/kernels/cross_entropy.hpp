@@ -50,7 +50,7 @@ Op<> cross_entropy(Losses&& losses, const Logits& logits, const Labels& labels) 
       [&]<int Rows, int Width> {
         return launch(cross_entropy_kernel<T, I, Rows, Width>, partition(to), logits, labels);
       },
-      [&] { return launch(long_cross_entropy_kernel<T, I>, partition(to), logits, labels).with({.warps = 16}); });
+      [&] { return launch(long_cross_entropy_kernel<T, I>, partition(to), logits, labels); });
 }
 
 }  // namespace kernels

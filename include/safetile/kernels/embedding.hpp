@@ -32,7 +32,7 @@ Op<> embedding(Y&& y, const Table& table, const Ids& ids) {
   const auto to = as_rows(writable(y));
   const auto flat = readable(ids).reshape({ids.size()});
   if (table.extent(1) <= 64) return launch(embedding_kernel<T, I, 64, 64>, partition(to), table, flat);
-  return launch(embedding_kernel<T, I, 16, 256>, partition(to), table, flat).with({.warps = 4});
+  return launch(embedding_kernel<T, I, 16, 256>, partition(to), table, flat).with({.warps = 8});
 }
 
 }  // namespace kernels

@@ -44,8 +44,8 @@ Op<> histogram(Counts&& counts, const Values& values) {
   const auto flat = readable(values).reshape({values.size()});
   const auto count_locally = [&]<int Bins> {
     // Few enough programs that their atomics are cheap, and enough that no local count can wrap.
-    const std::int64_t programs =
-        std::max(std::min<std::int64_t>(ceil_div(flat.size(), histogram_tile), 2048), flat.size() >> 31);
+    const std::int64_t programs = std::max(
+        std::min<std::int64_t>(ceil_div(flat.size(), histogram_tile), Bins > 512 ? 512 : 1024), flat.size() >> 31);
     return launch(histogram_kernel<Count, V, Bins>, atomic(to), flat, programs).grid({programs}).with({.warps = 16});
   };
   Op<> cleared = fill(to, 0);
