@@ -2,6 +2,8 @@ safetile_component(jit)
 target_link_libraries(safetile_jit PRIVATE OpenSSL::Crypto)
 # The build ID is in every cache key, so that a changed compiler never meets what an older one made.
 target_link_options(safetile PRIVATE LINKER:--build-id=sha1)
+# A launch makes some twenty calls within the library, and this spares each a jump through the PLT.
+target_link_options(safetile PRIVATE LINKER:-Bsymbolic-functions)
 if(TARGET safetile_cpu)
   set_source_files_properties(cpu_target.cpp PROPERTIES COMPILE_DEFINITIONS SAFETILE_HAS_CPU)
 endif()

@@ -11,6 +11,7 @@
 
 #include "ir/contract.hpp"
 #include "ir/specialization.hpp"
+#include "jit/prepared_launch.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/history.hpp"
 
@@ -25,6 +26,7 @@ class KernelState {
   const ir::Contract& contract() const { return contract_; }
   Use use_of(std::size_t parameter) const { return uses_[parameter]; }
   bool has_mma() const { return has_mma_; }
+  RecentLaunches& recent_launches() { return recent_launches_; }
 
   /// Compiles on the first request, while others for the same binary wait and share its failure, if it fails. A later
   /// request tries again. A hit takes no lock.
@@ -54,6 +56,7 @@ class KernelState {
   std::mutex adding_;
   std::vector<std::unique_ptr<Binary>> binaries_;
   std::atomic<Binary*> newest_{nullptr};
+  RecentLaunches recent_launches_;
 };
 
 struct MissingBinary {

@@ -1,8 +1,6 @@
 // A launch: checks its arguments, finds the binary for them, and queues it.
 #include <fmt/core.h>
-#include <safetile/element.hpp>
 #include <safetile/errors.hpp>
-#include <safetile/param.hpp>
 
 #include <iterator>
 #include <optional>
@@ -10,6 +8,7 @@
 #include "ir/diagnostics.hpp"
 #include "jit/host_launch.hpp"
 #include "jit/kernel_state.hpp"
+#include "jit/prepared_launch.hpp"
 #include "partition/launch_rules.hpp"
 #include "runtime/graph/graph_step.hpp"
 #include "runtime/graph/rebinding.hpp"
@@ -22,54 +21,60 @@ namespace {
 
 class Launch final : public Step {
  public:
-  Launch(std::shared_ptr<KernelState> kernel, std::span<LaunchArgument> arguments)
-      : kernel_(std::move(kernel)),
-        arguments_(std::make_move_iterator(arguments.data()),
-                   std::make_move_iterator(arguments.data() + arguments.size())) {}
+  Launch(std::shared_ptr<KernelState> kernel, std::span<LaunchArgument> arguments) : kernel_(std::move(kernel)) {
+    arguments_.reserve(arguments.size());
+    for (LaunchArgument& argument : arguments) arguments_.emplace_back(std::move(argument));
+  }
 
   std::string name() const override {
     return fmt::format("a launch of kernel '{}' ({})", kernel_->function().name,
                        ir::to_string(kernel_->function().location));
   }
-  void set_options(const Options& options) override { options_ = options; }
+  void set_options(const Options& options) override { settings_.options = options; }
   void set_grid(std::span<const Integer> grid) override {
-    requested_grid_.emplace();
-    for (const Integer extent : grid) requested_grid_->push_back(extent.value);
+    settings_.grid.emplace();
+    for (const Integer extent : grid) settings_.grid->push_back(extent.value);
   }
-  void drop_checks() override { checked_ = false; }
+  void drop_checks() override { settings_.checked = false; }
 
+  // A check is left out only if the last launch passed it, and nothing that it reads has changed.
   void prepare(Location where) override {
-    const LaunchRules rules(kernel_->function(), span_of(arguments_), where);
-    rules.check_arguments();
-    check_options(kernel_->function(), where, options_);
-    run_on(find_device(rules), "launch");
-    tiling_ = rules.infer_tiling(requested_grid_);
-    locate_arguments();
-    rules.check_disjoint(span_of(footprints_));
-    kernel_->contract().enforce(kernel_->function(), invocation());
-    if (ir::program_count(tiling_.grid) > 0) code_ = &kernel_->executable(device(), specialization());
+    // A graph would keep its loan for as long as it lives.
+    prepared_ = settings_.is_in_graph ? RecentLaunches::blank() : kernel_->recent_launches().borrow(arguments());
+    PreparedLaunch& launch = *prepared_;
+    settings_.stream_device = chosen_device();
+    const LaunchChanges changes = launch.update(settings_, arguments());
+    const LaunchRules rules(kernel_->function(), arguments(), where);
+    if (changes.form) {
+      check_form(launch, rules, where);
+    } else {
+      run_on(*launch.device, "launch");
+    }
+    if (changes.addresses) rules.check_disjoint(span_of(launch.footprints));
+    if (changes.scalars) kernel_->contract().enforce(kernel_->function(), launch.invocation());
+    if (changes.form && ir::program_count(launch.tiling.grid) > 0) find_code_and_claims(launch);
+    launch.accept();
   }
 
-  // An empty grid touches nothing, and ends when the work before it does.
-  PerArgument<Claim> claims() const override {
-    PerArgument<Claim> claims;
-    for (std::size_t i = 0; code_ != nullptr && i < arguments_.size(); ++i) {
-      if (!footprints_[i].is_empty())
-        claims.push_back({arguments_[i].tensor.storage.get(), &footprints_[i], kernel_->use_of(i)});
-    }
-    return claims;
+  PerArgument<Claim> claims() const override { return prepared_->claims; }
+  bool may_fail() const override { return prepared_->code != nullptr && (*prepared_->code)->may_fail(); }
+
+  // As Step's, but with no copy of the claims.
+  Pending enqueue() override {
+    Queue& chosen = queue();
+    return submit(chosen, span_of(prepared_->claims), may_fail(),
+                  [&](const auto& outcome) { enqueue_on(chosen, outcome); });
   }
-  bool may_fail() const override { return code_ != nullptr && (*code_)->may_fail(); }
 
   void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const override {
-    if (code_ == nullptr) return;
-    queue.launch(*code_, invocation(), outcome);
+    if (prepared_->code == nullptr) return;
+    queue.launch(*prepared_->code, prepared_->invocation(), outcome);
     counters.launches.fetch_add(1, std::memory_order_relaxed);
   }
 
   std::function<void()> as_function() const {
-    if (code_ == nullptr) return [] {};
-    return [code = *code_, values = values_, grid = tiling_.grid] {
+    if (prepared_->code == nullptr) return [] {};
+    return [code = *prepared_->code, values = prepared_->values, grid = prepared_->tiling.grid] {
       counters.launches.fetch_add(1, std::memory_order_relaxed);
       run_on_this_thread(*code, {span_of(values), grid});
     };
@@ -78,31 +83,32 @@ class Launch final : public Step {
   std::vector<TensorData> take_given() override { return given_of({arguments_.data(), arguments_.size()}); }
 
   std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
-    std::vector<LaunchArgument> arguments = rebinding(span_of(arguments_));
+    std::vector<LaunchArgument> arguments = rebinding(this->arguments());
     auto launch = std::make_unique<Launch>(kernel_, arguments);
-    launch->options_ = options_;
-    launch->checked_ = checked_;
-    launch->requested_grid_ = requested_grid_;
-    launch->is_in_graph_ = true;
+    launch->settings_ = settings_;
+    launch->settings_.is_in_graph = true;
     return on_same_stream(std::move(launch));
   }
 
   GraphStep describe_for_graph() const override {
+    const PreparedLaunch& launch = *prepared_;
     GraphStep step{.label = kernel_->function().name,
                    .device = &device(),
-                   .kernel = {code_ != nullptr ? *code_ : nullptr, {values_.begin(), values_.end()}, tiling_.grid},
+                   .kernel = {launch.code != nullptr ? *launch.code : nullptr,
+                              {launch.values.begin(), launch.values.end()},
+                              launch.tiling.grid},
                    .function = &kernel_->function(),
                    .contract = &kernel_->contract()};
     for (int i = 0; i < std::ssize(arguments_); ++i) {
       if (arguments_[i].param) step.params.emplace_back(i, arguments_[i].param);
-      if (code_ != nullptr && !footprints_[i].is_empty())
+      if (launch.code != nullptr && !launch.footprints[i].is_empty())
         step.uses.push_back({arguments_[i].tensor, kernel_->use_of(i)});
     }
     return step;
   }
 
  private:
-  ir::Invocation invocation() const { return {span_of(values_), tiling_.grid}; }
+  std::span<const LaunchArgument> arguments() const { return {arguments_.data(), arguments_.size()}; }
 
   Backend& find_device(const LaunchRules& rules) const {
     Backend* device = chosen_device();
@@ -123,52 +129,52 @@ class Launch final : public Step {
     return *device;
   }
 
-  void locate_arguments() {
-    for (const LaunchArgument& argument : arguments_) {
-      const TensorData& tensor = argument.tensor;
-      if (tensor.storage) {
-        values_.push_back({address_of(tensor), tensor.layout.extents, tensor.layout.strides});
-        footprints_.emplace_back(address_of(tensor), tensor.layout, size_of(tensor.dtype));
-      } else {
-        values_.push_back({.scalar = argument.param ? argument.param->load() : argument.scalar});
-        footprints_.emplace_back();
-      }
+  void check_form(PreparedLaunch& launch, const LaunchRules& rules, Location where) {
+    rules.check_arguments();
+    check_options(kernel_->function(), where, settings_.options);
+    launch.device = &find_device(rules);
+    run_on(*launch.device, "launch");
+    launch.tiling = rules.infer_tiling(settings_.grid);
+    launch.reset(settings_, arguments());
+  }
+
+  void find_code_and_claims(PreparedLaunch& launch) const {
+    specialize(launch);
+    launch.code = &kernel_->executable(device(), launch.specialization);
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      if (!launch.footprints[i].is_empty())
+        launch.claims.push_back({arguments_[i].tensor.storage.get(), &launch.footprints[i], kernel_->use_of(i)});
     }
   }
 
-  ir::Specialization specialization() const {
-    ir::Specialization facts{.arguments = std::vector<ir::ArgumentFacts>(values_.size()),
-                             .narrow = ir::program_count(tiling_.grid) <= ir::narrow_limit,
-                             .grid_rank = static_cast<std::int8_t>(tiling_.rank),
-                             .checked = checked_,
-                             .options = options_};
-    facts.starts_early = is_in_graph_ && ir::program_count(tiling_.grid) <= device().most_early_programs();
-    if (kernel_->has_mma() && device().has_clusters()) facts.even_grid_axes = ir::even_axes(tiling_.grid);
-    for (std::size_t i = 0; i < values_.size(); ++i) {
+  void specialize(PreparedLaunch& launch) const {
+    const std::int64_t programs = ir::program_count(launch.tiling.grid);
+    ir::Specialization& facts = launch.specialization;
+    facts = {.arguments = std::move(facts.arguments),
+             .narrow = programs <= ir::narrow_limit,
+             .grid_rank = static_cast<std::int8_t>(launch.tiling.rank),
+             .checked = settings_.checked,
+             .starts_early = settings_.is_in_graph && programs <= device().most_early_programs(),
+             .options = settings_.options};
+    if (kernel_->has_mma() && device().has_clusters()) facts.even_grid_axes = ir::even_axes(launch.tiling.grid);
+    facts.arguments.resize(arguments_.size());
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const Parameter& parameter = kernel_->function().parameters[i];
-      facts.narrow = facts.narrow && ir::is_narrow(parameter, values_[i]);
-      facts.arguments[i] = ir::describe_argument(parameter, values_[i]);
+      facts.narrow = facts.narrow && ir::is_narrow(parameter, launch.values[i]);
+      facts.arguments[i] = ir::describe_argument(parameter, launch.values[i]);
       PartitionMap& map = facts.arguments[i].partition = arguments_[i].partition;
       // One program owns all of a dyn axis, so cyclic and blocked are the same there.
       for (int axis = 0; axis < parameter.rank; ++axis) {
         if (parameter.extents[axis] == dyn) map.cyclic_axes &= ~(1U << axis);
       }
     }
-    return facts;
   }
 
   std::shared_ptr<KernelState> kernel_;
-  PerArgument<LaunchArgument> arguments_;
-  Options options_;
-  bool checked_ = true;
-  bool is_in_graph_ = false;
-  std::optional<std::vector<std::int64_t>> requested_grid_;
-
-  // Set by prepare.
-  Tiling tiling_;
-  PerArgument<ir::Argument> values_;
-  PerArgument<Footprint> footprints_;
-  const std::shared_ptr<const Executable>* code_ = nullptr;
+  /// Room for four keeps a Launch under 1 KiB, which malloc serves from the thread's own cache.
+  boost::container::small_vector<LaunchArgument, 4> arguments_;
+  LaunchSettings settings_;
+  RecentLaunches::Loan prepared_;  // After the kernel, so that it ends first.
 };
 
 }  // namespace

@@ -31,10 +31,20 @@ class Footprint {
   bool covers(const Footprint& other) const {
     return begin_ <= other.begin_ && other.end_ <= end_ && (gapless_ || *this == other);
   }
+  /// Whether each covers the other.
+  bool is_same_as(const Footprint& other) const {
+    return begin_ == other.begin_ && end_ == other.end_ && ((gapless_ && other.gapless_) || *this == other);
+  }
   /// The number of bytes, if it does not overlap itself.
   std::uint64_t size() const;
   /// Every byte from the first of either to the last of either.
   Footprint range_with(const Footprint& other) const;
+  /// Adds to each address, modulo 2^64.
+  void move_by(std::uintptr_t distance) {
+    if (is_empty()) return;
+    begin_ += distance;
+    end_ += distance;
+  }
 
   friend bool operator==(const Footprint&, const Footprint&) = default;
 

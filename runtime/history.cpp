@@ -16,9 +16,7 @@ void History::find_doubts(const Footprint& footprint, Outcome::Inputs& doubts) c
   }
 }
 
-void History::record(const Footprint& footprint, Use use, Ticket ticket, const std::shared_ptr<Outcome>& outcome) {
-  if (footprint.is_empty()) return;
-  const bool writes = use != Use::read;
+void History::add_lease(const Footprint& footprint, Ticket ticket, bool writes) {
   // A lease can go if all that would wait for it will wait for the new one, which follows it.
   std::erase_if(leases_, [&](const Lease& old) {
     const bool followed = writes || (!old.writes && old.ticket.queue == ticket.queue);
@@ -26,9 +24,12 @@ void History::record(const Footprint& footprint, Use use, Ticket ticket, const s
   });
   leases_.push_back({footprint, ticket, writes});
   if (leases_.size() > most_leases) coarsen();
+  const bool is_alone =
+      std::ranges::all_of(leases_, [&](const Lease& lease) { return lease.ticket.queue == ticket.queue; });
+  only_queue_ = is_alone ? ticket.queue : nullptr;
+}
 
-  if (!writes) return;
-  ++writes_;
+void History::replace_doubts(const Footprint& footprint, const std::shared_ptr<Outcome>& outcome) {
   // An overwrite cures what it covers, and an update's outcome includes it.
   std::erase_if(doubts_,
                 [&](const Doubt& old) { return old.outcome->has_succeeded() || footprint.covers(old.footprint); });

@@ -31,10 +31,23 @@ class History {
       }
     }
   }
+  /// Makes `queue` wait for those steps.
+  void order_after_conflicts(Queue& queue, const Footprint& footprint, Use use) const {
+    if (only_queue_ == &queue) return;
+    for_each_conflict(footprint, use, [&](Ticket earlier) { queue.order_after(earlier); });
+  }
+  bool has_doubts() const { return !doubts_.empty(); }
   /// Adds the outcomes of the steps that wrote these elements, unless they are known to have succeeded.
   void find_doubts(const Footprint& footprint, Outcome::Inputs& doubts) const;
   /// Notes a step that has been ordered after its conflicts. `outcome` is null if it cannot fail.
-  void record(const Footprint& footprint, Use use, Ticket ticket, const std::shared_ptr<Outcome>& outcome);
+  void record(const Footprint& footprint, Use use, Ticket ticket, const std::shared_ptr<Outcome>& outcome) {
+    if (footprint.is_empty()) return;
+    const bool writes = use != Use::read;
+    if (!renew_last_lease(footprint, ticket, writes)) add_lease(footprint, ticket, writes);
+    if (!writes) return;
+    ++writes_;
+    if (outcome || has_doubts()) replace_doubts(footprint, outcome);
+  }
 
   const Footprint& whole() const { return whole_; }
   /// How many writes have been recorded.
@@ -54,11 +67,23 @@ class History {
   };
 
   static bool has_ended(const Lease& lease) { return lease.ticket.queue->has_finished(lease.ticket.serial); }
+  /// Succeeds if the last step did the same to the same bytes, on the same queue.
+  bool renew_last_lease(const Footprint& footprint, Ticket ticket, bool writes) {
+    if (leases_.empty()) return false;
+    Lease& last = leases_.back();
+    if (last.ticket.queue != ticket.queue || last.writes != writes || !last.footprint.is_same_as(footprint))
+      return false;
+    last.ticket.serial = ticket.serial;
+    return true;
+  }
+  void add_lease(const Footprint& footprint, Ticket ticket, bool writes);
+  void replace_doubts(const Footprint& footprint, const std::shared_ptr<Outcome>& outcome);
   void coarsen();
 
   Footprint whole_;
   std::uint64_t writes_ = 0;
   std::vector<Lease> leases_;
+  const Queue* only_queue_ = nullptr;  // If not null, every lease is on it.
   std::vector<Doubt> doubts_;
 };
 

@@ -9,8 +9,8 @@ namespace {
 void hide_stale_memory(Queue& queue, const Claim& claim) {
   Storage& storage = *claim.storage;
   History& history = storage.history();
-  if (storage.zeros_owed() == 0 || (claim.use == Use::overwrite && claim.footprint->covers(history.whole()))) return;
-  history.for_each_conflict(history.whole(), Use::overwrite, [&](Ticket allocated) { queue.order_after(allocated); });
+  if (claim.use == Use::overwrite && claim.footprint->covers(history.whole())) return;
+  history.order_after_conflicts(queue, history.whole(), Use::overwrite);
   queue.fill(storage.data(), storage.zeros_owed(), 1, 0);
   history.record(history.whole(), Use::overwrite, queue.end(), nullptr);
   storage.owe_zeros(0);
@@ -21,10 +21,10 @@ void hide_stale_memory(Queue& queue, const Claim& claim) {
 std::shared_ptr<Outcome> order_step(Queue& queue, std::span<const Claim> claims, bool may_fail) {
   Outcome::Inputs doubts;
   for (const Claim& claim : claims) {
-    hide_stale_memory(queue, claim);
+    if (claim.storage->zeros_owed() != 0) hide_stale_memory(queue, claim);
     const History& history = claim.storage->history();
-    history.for_each_conflict(*claim.footprint, claim.use, [&](Ticket earlier) { queue.order_after(earlier); });
-    if (claim.use != Use::overwrite) history.find_doubts(*claim.footprint, doubts);
+    history.order_after_conflicts(queue, *claim.footprint, claim.use);
+    if (history.has_doubts() && claim.use != Use::overwrite) history.find_doubts(*claim.footprint, doubts);
   }
   return may_fail || !doubts.empty() ? std::make_shared<Outcome>(std::move(doubts)) : nullptr;
 }

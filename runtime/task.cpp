@@ -38,7 +38,7 @@ Pending TaskHandle::run(Location where) {
   try {
     task->prepare(where);
     Pending pending = task->enqueue();
-    pending.given = task->take_given();
+    task->take_given().swap(pending.given);
     return pending;
   } catch (Error& refusal) {
     Access::data(refusal) = std::make_shared<std::vector<TensorData>>(task->take_given());

@@ -75,8 +75,9 @@ CUDA_KERNEL_NODE_PARAMS LoadedKernel::bind(const ir::Invocation& invocation, con
     const gpu::TensorMap& map = plan_.tensor_maps[i];
     addresses_[i] = tensor_maps_[i].find_or_encode(map, invocation.arguments[map.argument]);
   }
-  for (std::size_t i = 0; i < values_.size(); ++i)
-    values_[i] = gpu::parameter_value(plan_.parameters[i], invocation, fault_flag);
+  std::ranges::transform(plan_.parameters, values_.begin(), [&](const gpu::KernelParameter& parameter) {
+    return gpu::parameter_value(parameter, invocation, fault_flag);
+  });
   CUDA_KERNEL_NODE_PARAMS call{};
   call.func = function_;
   call.gridDimX = static_cast<unsigned>(blocks);

@@ -18,7 +18,7 @@ namespace safetile::detail::cuda {
 namespace {
 
 /// Keeps the records of a program that never waits from growing.
-constexpr int launches_per_mark = 256;
+constexpr int launches_per_mark = Queue::most_in_flight / 4;
 
 class StreamQueue final : public Queue {
  public:
@@ -131,7 +131,7 @@ class StreamQueue final : public Queue {
     const ContextScope scope(chip_.context);
     if (++launches_ % launches_per_mark == 0) mark_from(end().serial);
     std::uint32_t* const flag = code->may_fail() ? spare_flag() : nullptr;
-    Serial& last_launch = running_code_[code];
+    Serial& last_launch = last_launch_of(code);
     static_cast<const Launchable&>(*code).launch(stream_, invocation, flag);
     if (flag != nullptr) {
       spare_flags_.pop_back();
@@ -180,6 +180,12 @@ class StreamQueue final : public Queue {
     return serial;
   }
 
+  /// Keeps the code until the serial that the caller writes has finished.
+  Serial& last_launch_of(const std::shared_ptr<const Executable>& code) {
+    if (latest_code_ == nullptr || latest_code_->first != code) latest_code_ = &*running_code_.try_emplace(code).first;
+    return latest_code_->second;
+  }
+
   // Flags are in host memory that the GPU can write, so a kernel that does not fail costs no copy and no clearing.
   std::uint32_t* spare_flag() {
     if (spare_flags_.empty()) {
@@ -226,6 +232,7 @@ class StreamQueue final : public Queue {
       settle(unsettled_.front());
     for (; !marks_.empty() && marks_.front().serial <= serial; marks_.pop_front())
       spare_events_.push_back(marks_.front().event);
+    latest_code_ = nullptr;
     std::erase_if(running_code_, [&](const auto& entry) { return entry.second <= serial; });
     if (!has_finished(serial)) set_finished(serial);
   }
@@ -248,6 +255,7 @@ class StreamQueue final : public Queue {
   std::deque<Mark> marks_;
   std::deque<Unsettled> unsettled_;
   std::unordered_map<std::shared_ptr<const Executable>, Serial> running_code_;  // With its last launch.
+  decltype(running_code_)::value_type* latest_code_ = nullptr;                  // Spares a repeated launch the search.
   std::vector<CUevent> spare_events_;
   std::vector<std::uint32_t*> spare_flags_;
   /// The driver writes out what kernels printed when it is asked to wait, and not when it is polled.

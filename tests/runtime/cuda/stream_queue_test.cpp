@@ -50,6 +50,21 @@ TEST_CASE("an event is recorded only where two streams conflict") {
   CHECK(b.to_host() == Ints(4, 3));
 }
 
+TEST_CASE("another stream waits for the last of several equal steps") {
+  const Device device = picking_device(false);
+  const Stream other(device);
+  const auto x = from_host(device, counting(4));
+  auto a = x.clone();
+  auto b = x.clone();
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < 2; ++i) launch(pick, partition(a), x, 2 * round + i).async();
+    launch(pick, partition(b), a, 0).on(other).async();
+  }
+  launch(pick, partition(a), x, 0).async();
+  CHECK(a.to_host() == Ints(4, 0));
+  CHECK(b.to_host() == Ints(4, 3));
+}
+
 TEST_CASE("memory and code last until every stream that uses them is done") {
   const Device device = picking_device(false);
   auto a = zeros<int>(device, {4});
