@@ -66,7 +66,7 @@ void GraphInstance::add_edges() {
         kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
         kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
       }
-      // One edge a call: given edges of both kinds at once, driver 580 lets kernels behind a full edge start early.
+      // One edge a call: if a batch starts with a programmatic edge, driver 580 does not wait on its full ones either.
       check(driver().cuGraphAddDependencies(graph_, &nodes_[earlier], &nodes_[node], &kind, 1),
             "order the kernels of a graph");
     }

@@ -28,9 +28,9 @@ TEST_CASE("a kernel that starts early waits before it touches memory, and has no
   const auto wait = std::ranges::find(program.body, gpu::Code::await_predecessor, &gpu::Instruction::code);
   REQUIRE(wait != program.body.end());
   CHECK(wait->guard == gpu::no_reg);
-  // Only the signal and instructions that make values stand before it.
-  CHECK(std::all_of(program.body.begin() + 1, wait,
-                    [](const auto& each) { return each.code <= gpu::Code::shared_buffer; }));
+  // Only instructions that make values stand before it.
+  CHECK(
+      std::all_of(program.body.begin(), wait, [](const auto& each) { return each.code <= gpu::Code::shared_buffer; }));
   CHECK_THAT(detail::cuda::print_source(program),
              ContainsAll({"griddepcontrol.launch_dependents", "griddepcontrol.wait"}) && !ContainsAll({".nc"}));
 

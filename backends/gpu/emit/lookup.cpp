@@ -9,11 +9,8 @@
 namespace safetile::detail::gpu {
 namespace {
 
-SharedTile spill(Context& context, const Op& op) {
-  const ir::Type& type = context.analysis.type(op.operands[0]);
-  SharedTile tile = context.allocate(SharedLayout::row_major(type.shape, size_of(type.dtype)));
-  write_shared(context, tile, context.values.get(op.operands[0], context.layouts.inputs.at(&op)));
-  return tile;
+SharedTile spill_operand(Context& context, const Op& op) {
+  return spill(context, context.values.get(op.operands[0], context.layouts.inputs.at(&op)));
 }
 
 Reg address_of(ThreadBuilder& builder, const SharedTile& tile, Reg position) {
@@ -71,11 +68,18 @@ std::optional<std::vector<RegisterTile>> extract_within_warps(Context& context, 
 
 }  // namespace
 
+SharedTile spill(Context& context, const RegisterTile& source) {
+  SharedTile tile =
+      context.allocate(SharedLayout::row_major(source.layout.shape(), size_of(context.builder.dtype(source.regs[0]))));
+  write_shared(context, tile, source);
+  return tile;
+}
+
 std::vector<RegisterTile> emit_extract(Context& context, const Op& op) {
   if (std::optional<std::vector<RegisterTile>> moved = extract_within_warps(context, op)) return std::move(*moved);
   ThreadBuilder& builder = context.builder;
   const DType dtype = context.analysis.type(op.result()).dtype;
-  const SharedTile tile = spill(context, op);
+  const SharedTile tile = spill_operand(context, op);
   context.mark(tile, false);
   std::vector<RegisterTile> results;
   for (const Layout& layout : context.layouts.values[op.result()].computed) {
@@ -92,12 +96,11 @@ std::vector<RegisterTile> emit_extract(Context& context, const Op& op) {
   return results;
 }
 
-std::vector<RegisterTile> emit_insert(Context& context, const Op& op) {
+void insert_into(Context& context, const Op& op, const SharedTile& tile) {
   ThreadBuilder& builder = context.builder;
-  const SharedTile tile = spill(context, op);
   const Layout& layout = context.layouts.updates.at(&op);
   const Combine how = op.attributes.combine;
-  context.mark(tile, true);
+  builder.emit(hazard(tile.resource, true, how == Combine::add ? context.pattern_number({static_cast<int>(how)}) : 0));
   for (const Point& point : layout.registers()) {
     const auto operand = [&](int index) { return context.values.get(op.operands[index], layout).at(point); };
     const Reg mine = builder.both(context.is_first_copy(layout), context.is_inside(layout, point));
@@ -107,6 +110,11 @@ std::vector<RegisterTile> emit_insert(Context& context, const Op& op) {
                   .combine = how,
                   .atomic = true});
   }
+}
+
+std::vector<RegisterTile> emit_insert(Context& context, const Op& op) {
+  const SharedTile tile = spill_operand(context, op);
+  insert_into(context, op, tile);
   std::vector<RegisterTile> results;
   for (const Layout& wanted : context.layouts.values[op.result()].computed) {
     results.push_back(read_shared(context, tile, wanted, context.analysis.type(op.result()).dtype));

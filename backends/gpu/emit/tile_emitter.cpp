@@ -9,6 +9,7 @@
 #include "backends/gpu/emit/print.hpp"
 #include "backends/gpu/emit/product.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
+#include "backends/gpu/passes/running_sums.hpp"
 #include "backends/gpu/passes/split_for_interior.hpp"
 #include "ir/diagnostics.hpp"
 
@@ -83,7 +84,11 @@ void TileEmitter::emit(const Op& op) {
     case Opcode::scatter: emit_indexed_access(context, op, context.layouts.inputs.at(&op)); return;
     case Opcode::mma: return define(op.result(), {emit_product(context, op)});
     case Opcode::extract: return define(op.result(), emit_extract(context, op));
-    case Opcode::insert: return define(op.result(), emit_insert(context, op));
+    case Opcode::insert:
+      if (!resident_.contains(&op)) return define(op.result(), emit_insert(context, op));
+      insert_into(context, op, resident_.at(&op));
+      // Its registers are not read again before the loop's end fills them.
+      return define(op.result(), {context.values.any(op.operands[0])});
     default: return emit_value(op);
   }
 }
@@ -299,6 +304,13 @@ void TileEmitter::emit_loop(const Op& loop, const LoopHooks& hooks) {
   const std::vector<RegisterTile> variables = declare(loop.results);
   assign(variables, ir::carried_initial(loop));
   for (std::size_t i = 0; i < arguments.size(); ++i) carriers.insert_or_assign(arguments[i], variables[i]);
+  std::map<Value, SharedTile> in_shared;
+  for (const auto& [insert, argument] : find_running_sums(context.analysis, context.layouts, loop, Opcode::insert)) {
+    const RegisterTile& carrier = carriers.at(argument);
+    if (!in_shared.contains(argument))
+      in_shared.emplace(argument, spill(context, {carrier.layout, builder.read(carrier.regs)}));
+    resident_.insert_or_assign(insert, in_shared.at(argument));
+  }
   const auto turn = [&] {
     define_from(arguments, variables);
     emit_block(body);
@@ -320,6 +332,10 @@ void TileEmitter::emit_loop(const Op& loop, const LoopHooks& hooks) {
     });
   }
   if (hooks.finish) hooks.finish();
+  for (const auto& [argument, tile] : in_shared) {
+    const RegisterTile& carrier = carriers.at(argument);
+    builder.write(carrier.regs, read_shared(context, tile, carrier.layout, context.analysis.type(argument).dtype).regs);
+  }
   define_from(loop.results, variables);
 }
 

@@ -61,6 +61,7 @@ class TileEmitter {
   std::vector<RegisterTile> declare(const ir::Values& values);
 
   std::set<const Op*> loaded_early_;
+  std::map<const Op*, SharedTile> resident_;  // By insert: its target, which the loop keeps in shared memory.
 };
 
 }  // namespace safetile::detail::gpu

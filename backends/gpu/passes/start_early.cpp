@@ -14,8 +14,9 @@ void start_early(Program& program) {
     if (instruction.code == Code::load_global) instruction.read_only = false;
   });
   // What needs no memory is done while the predecessor runs, the first addresses above all.
-  Instructions before{{.code = Code::launch_dependents}};
-  Instructions after{{.code = Code::await_predecessor}};
+  Instructions before;
+  // Signalling before the wait would let a whole chain start and wait at once, which is slower.
+  Instructions after{{.code = Code::await_predecessor}, {.code = Code::launch_dependents}};
   std::set<Reg> ready;
   const auto is_ready = [&](Reg reg) {
     return ready.contains(reg) || program.registers[reg].kind == Register::Kind::constant;

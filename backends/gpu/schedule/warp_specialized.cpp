@@ -139,7 +139,7 @@ class Consumer : public TileEmitter {
       const Value source = analysis.source_of_view(operand);
       return !analysis.is_inside(source, loop) || context.choice.staged_loads.contains(analysis.definition(source));
     };
-    RunningSums found = find_running_sums(analysis, context.layouts, loop);
+    RunningSums found = find_running_sums(analysis, context.layouts, loop, Opcode::mma);
     bool all = stages_ > 1 && !found.empty();
     ir::walk(loop.regions[0], [&](const Op& op) {
       if (op.code != Opcode::mma) return;
