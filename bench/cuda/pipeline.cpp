@@ -36,7 +36,6 @@ class Pipeline {
   Op<> compute(int i) { return launch(stir, partition(chunk(z_, i)), chunk(x_, i), turns_); }
   Op<> download(int i) { return copy(chunk(output_, i), chunk(z_, i)); }
   Op<> all_stages(int i) { return upload(i).then(compute(i)).then(download(i)); }
-  Op<> both_transfers(int i) { return upload(i).then(download(i)); }
 
   /// Runs one of those on every chunk, and waits.
   Work over_chunks(Op<> (Pipeline::*stage)(int)) {
@@ -91,9 +90,51 @@ void compare_with_stages(Comparison& comparison) {
       {{"upload", &Pipeline::upload}, {"compute", &Pipeline::compute}, {"download", &Pipeline::download}});
 }
 
+/// Chunks in one direction, by the CUDA runtime alone, on a stream and in buffers that nothing else uses.
+class BareTransfer {
+ public:
+  explicit BareTransfer(cudaMemcpyKind direction) : direction_(direction) {
+    check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+    check_cuda(cudaMallocHost(&host_, sizeof(Word) * count), "cudaMallocHost");
+    wait_for_gpu();
+  }
+  BareTransfer(const BareTransfer&) = delete;
+  BareTransfer& operator=(const BareTransfer&) = delete;
+  ~BareTransfer() {
+    cudaFreeHost(host_);
+    cudaStreamDestroy(stream_);
+  }
+
+  void queue(int i) const {
+    Word* from = static_cast<Word*>(host_) + i * chunk_size;
+    Word* to = address(device_) + i * chunk_size;
+    if (direction_ == cudaMemcpyDeviceToHost) std::swap(from, to);
+    check_cuda(cudaMemcpyAsync(to, from, sizeof(Word) * chunk_size, direction_, stream_), "cudaMemcpyAsync");
+  }
+
+ private:
+  cudaMemcpyKind direction_;
+  cudaStream_t stream_ = nullptr;
+  void* host_ = nullptr;
+  Tensor<Word, 1> device_ = zeros<Word>(gpu(), {count});
+};
+
 // A link that is slower in both directions at once than in one sets a limit that no schedule can pass.
 void compare_with_link(Comparison& comparison) {
-  compare_with_slowest(comparison, 1, {{"transfers", &Pipeline::both_transfers}});
+  Pipeline pipeline(1);
+  const Work ours = pipeline.over_chunks(&Pipeline::all_stages);
+  ours();
+  comparison.check(pipeline.count_wrong_outputs(), 0);
+  BareTransfer up(cudaMemcpyHostToDevice);
+  BareTransfer down(cudaMemcpyDeviceToHost);
+  const auto both = [&] {
+    for (int i = 0; i < chunks; ++i) {
+      up.queue(i);
+      down.queue(i);
+    }
+    wait_for_gpu();
+  };
+  comparison.race({"bare copies", bytes(sizeof(Word) * count), ours, both, time_on_host});
 }
 
 const bool registered =
