@@ -29,8 +29,8 @@ const Kernel gemm{
 template <class T, int BM, int BN, int BK>
 const Kernel gemm_bias_relu{"gemm_bias_relu",
                             [](Mut<T, BM, BN> c, Ref<T, dyn, dyn> a, Ref<T, dyn, dyn> b, Ref<T, dyn> bias) {
-                              const auto sum = product<BK>(c, a, b);
-                              c.store(cast<T>(max(sum + load_tile<BN>(bias, {c.index(1)}), 0)));
-                            }};
+  const auto sum = product<BK>(c, a, b);
+  c.store(cast<T>(max(sum + load_tile<BN>(bias, {c.index(1)}), 0)));
+}};
 
 }  // namespace safetile::bench::kernels

@@ -16,18 +16,17 @@ using st::bf16;
 using st::dyn;
 
 const st::Kernel add{"add", [](st::Mut<float, 1024> z, st::Ref<float, dyn> x, st::Ref<float, dyn> y) {
-                       z.store(x.load_like(z) + y.load_like(z));
-                     }};
+  z.store(x.load_like(z) + y.load_like(z));
+}};
 
 const st::Kernel gemm{"gemm", [](st::Mut<bf16, 128, 256> c, st::Ref<bf16, dyn, dyn> a, st::Ref<bf16, dyn, dyn> b) {
-                        st::require(a.extent(1) == b.extent(0), "inner extents must agree");
-                        st::Tile<float, 128, 256> sum = 0;
-                        for (auto k : st::range(st::ceil_div(a.extent(1), 64))) {
-                          sum = st::mma(st::load_tile<128, 64>(a, {c.index(0), k}),
-                                        st::load_tile<64, 256>(b, {k, c.index(1)}), sum);
-                        }
-                        c.store(st::cast<bf16>(sum));
-                      }};
+  st::require(a.extent(1) == b.extent(0), "inner extents must agree");
+  st::Tile<float, 128, 256> sum = 0;
+  for (auto k : st::range(st::ceil_div(a.extent(1), 64))) {
+    sum = st::mma(st::load_tile<128, 64>(a, {c.index(0), k}), st::load_tile<64, 256>(b, {k, c.index(1)}), sum);
+  }
+  c.store(st::cast<bf16>(sum));
+}};
 
 template <class T>
 std::vector<T> random_values(std::int64_t count, unsigned seed) {

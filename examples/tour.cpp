@@ -16,14 +16,14 @@ using st::dyn;
 constexpr int city_count = 200;
 
 const st::Kernel measure{"measure", [](st::Mut<float, 32, 32> distances, st::Ref<float, dyn> x, st::Ref<float, dyn> y) {
-                           const auto differences = [&](const st::Ref<float, dyn>& axis) {
-                             return st::reshape<32, 1>(st::load_tile<32>(axis, {distances.index(0)})) -
-                                    st::load_tile<32>(axis, {distances.index(1)});
-                           };
-                           const auto dx = differences(x);
-                           const auto dy = differences(y);
-                           distances.store(st::sqrt(dx * dx + dy * dy));
-                         }};
+  const auto differences = [&](const st::Ref<float, dyn>& axis) {
+    return st::reshape<32, 1>(st::load_tile<32>(axis, {distances.index(0)})) -
+           st::load_tile<32>(axis, {distances.index(1)});
+  };
+  const auto dx = differences(x);
+  const auto dy = differences(y);
+  distances.store(st::sqrt(dx * dx + dy * dy));
+}};
 
 // Goes to the nearest city that has not been visited. Each choice depends on the last, so this is work for one core.
 void plan(std::span<int> tour, std::span<const float> distances) {
@@ -36,16 +36,16 @@ void plan(std::span<int> tour, std::span<const float> distances) {
 
 const st::Kernel score{"score",
                        [](st::Mut<float, 1> length, st::Ref<int, dyn> tour, st::Ref<float, dyn, dyn> distances) {
-                         st::Tile<float, 64> legs = 0;
-                         const auto count = tour.extent(0);
-                         for (auto k : st::range(st::ceil_div(count, 64))) {
-                           const auto stop = k * 64 + st::iota<64>();
-                           const auto from = st::gather(tour, {stop % count});
-                           const auto to = st::gather(tour, {(stop + 1) % count});
-                           legs = legs + st::where(stop < count, st::gather(distances, {from, to}), 0);
-                         }
-                         length.store(st::reduce_sum<0>(legs));
-                       }};
+  st::Tile<float, 64> legs = 0;
+  const auto count = tour.extent(0);
+  for (auto k : st::range(st::ceil_div(count, 64))) {
+    const auto stop = k * 64 + st::iota<64>();
+    const auto from = st::gather(tour, {stop % count});
+    const auto to = st::gather(tour, {(stop + 1) % count});
+    legs = legs + st::where(stop < count, st::gather(distances, {from, to}), 0);
+  }
+  length.store(st::reduce_sum<0>(legs));
+}};
 
 int main() {
   // Cities on a circle, out of order, so that the best tour is known.

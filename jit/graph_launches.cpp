@@ -18,8 +18,8 @@ template <class Word>
 const Kernel copy_line{"copy", [](Line<Word> z, Ref<Word, dyn> x) { z.store(x.load_like(z)); }};
 template <class Word>
 const Kernel copy_view{"copy", [](Mut<Word, 1, 1, 1, 1, 16, 64> z, Ref<Word, dyn, dyn, dyn, dyn, dyn, dyn> x) {
-                         z.store(x.load_like(z));
-                       }};
+  z.store(x.load_like(z));
+}};
 
 Layout as_line(const Layout& layout) {
   Layout line = Layout::row_major(std::array{layout.size()});

@@ -118,13 +118,13 @@ std::shared_ptr<Queue> Backend::lend_queue() {
   std::erase(spare_queues_, lent);
   lock.unlock();
   return {lent, [this](Queue* returned) {
-            const auto give_back = [this, returned] {
-              const std::lock_guard relock(mutex_);
-              spare_queues_.push_back(returned);
-            };
-            if (is_usable()) return give_back();
-            if (!is_inherited()) run_in_background(give_back);
-          }};
+    const auto give_back = [this, returned] {
+      const std::lock_guard relock(mutex_);
+      spare_queues_.push_back(returned);
+    };
+    if (is_usable()) return give_back();
+    if (!is_inherited()) run_in_background(give_back);
+  }};
 }
 
 void Backend::wait_for_all() {

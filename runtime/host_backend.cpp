@@ -94,9 +94,9 @@ class HostQueue final : public Queue {
   void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
               const std::shared_ptr<Outcome>& outcome) override {
     std::vector arguments(invocation.arguments.begin(), invocation.arguments.end());
-    push([code, arguments = std::move(arguments),
-          grid = invocation.grid] { run_on_this_thread(*code, {arguments, grid}); },
-         outcome);
+    push([code, arguments = std::move(arguments), grid = invocation.grid] {
+      run_on_this_thread(*code, {arguments, grid});
+    }, outcome);
   }
 
  private:

@@ -14,10 +14,9 @@ void add(float* __restrict z, const float* __restrict x, const float* __restrict
 
 void threaded_add(float* z, const float* x, const float* y, std::int64_t count) {
   using Range = tbb::blocked_range<std::int64_t>;
-  tbb::parallel_for(
-      Range(0, count),
-      [&](const Range& part) { add(z + part.begin(), x + part.begin(), y + part.begin(), part.end() - part.begin()); },
-      tbb::static_partitioner());
+  tbb::parallel_for(Range(0, count), [&](const Range& part) {
+    add(z + part.begin(), x + part.begin(), y + part.begin(), part.end() - part.begin());
+  }, tbb::static_partitioner());
 }
 
 }  // namespace safetile::bench

@@ -90,11 +90,9 @@ void repeat(int count, const Launch& once) {
 
 void compare_launch(Comparison& comparison) {
   TinyAdd add(comparison);
-  comparison.race({"driver",
-                   {},
-                   [&] { repeat(launches_per_round, [&] { add.ours(); }); },
-                   [&] { repeat(launches_per_round, [&] { add.bare(); }); },
-                   time_to_the_end});
+  comparison.race({"driver", {}, [&] { repeat(launches_per_round, [&] { add.ours(); }); }, [&] {
+    repeat(launches_per_round, [&] { add.bare(); });
+  }, time_to_the_end});
 }
 
 void compare_host_share(Comparison& comparison) {

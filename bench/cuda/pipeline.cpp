@@ -17,10 +17,10 @@ constexpr std::int64_t count = chunks * chunk_size;
 constexpr int distinct_inputs = 251;
 
 const Kernel stir{"stir", [](Mut<Word, 1024> z, Ref<Word, dyn> x, Index turns) {
-                    Tile<Word, 1024> value = x.load_like(z);
-                    for ([[maybe_unused]] auto turn : range(turns)) value = value * value + value + 1;
-                    z.store(value);
-                  }};
+  Tile<Word, 1024> value = x.load_like(z);
+  for ([[maybe_unused]] auto turn : range(turns)) value = value * value + value + 1;
+  z.store(value);
+}};
 
 auto chunk(auto& tensor, int i) { return tensor.slice(0, i * chunk_size, (i + 1) * chunk_size); }
 

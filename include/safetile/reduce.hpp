@@ -25,12 +25,13 @@ using Accumulator = std::conditional_t<accumulator_type(dtype_of<T>) == DType::i
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define SAFETILE_REDUCTION(name, combiner, accepts, Result)                                        \
-  template <int Axis, class T, int... S>                                                           \
-  auto name(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {        \
-    detail::check_fold_axis<Axis, S...>();                                                         \
-    using Answer = detail::TileOf<Result, detail::WithExtent<Axis, 1, S...>>;                      \
-    return detail::fold_by<Answer, detail::Accepts::accepts>(detail::Opcode::combiner, {detail::Opcode::reduce, Axis}, x, location); \
+#define SAFETILE_REDUCTION(name, combiner, accepts, Result)                                                            \
+  template <int Axis, class T, int... S>                                                                               \
+  auto name(const Tile<T, S...>& x, detail::Location location = detail::Location::here()) {                            \
+    detail::check_fold_axis<Axis, S...>();                                                                             \
+    using Answer = detail::TileOf<Result, detail::WithExtent<Axis, 1, S...>>;                                          \
+    return detail::fold_by<Answer, detail::Accepts::accepts>(detail::Opcode::combiner, {detail::Opcode::reduce, Axis}, \
+                                                             x, location);                                             \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

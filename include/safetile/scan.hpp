@@ -25,10 +25,11 @@ trace::Fold scan_along(ScanOptions options) {
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define SAFETILE_SCAN(name, combiner, Result)                                                                  \
-  template <int Axis, class T, int... S>                                                                       \
+#define SAFETILE_SCAN(name, combiner, Result)                                                                         \
+  template <int Axis, class T, int... S>                                                                              \
   auto name(const Tile<T, S...>& x, ScanOptions options = {}, detail::Location location = detail::Location::here()) { \
-    return detail::fold_by<Tile<Result, S...>, detail::Accepts::numbers>(detail::Opcode::combiner, detail::scan_along<Axis, S...>(options), x, location); \
+    return detail::fold_by<Tile<Result, S...>, detail::Accepts::numbers>(                                             \
+        detail::Opcode::combiner, detail::scan_along<Axis, S...>(options), x, location);                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -54,7 +55,9 @@ auto scan(const Tile<T, S...>& x, Identity identity, Combine combine, ScanOption
 template <int Axis, class T, int... S, class... Rest, class Identities, class Combine>
 auto scan(const std::tuple<Tile<T, S...>, Rest...>& tiles, Identities identities, Combine combine,
           ScanOptions options = {}, detail::Location location = detail::Location::here()) {
-  return detail::fold_tiles<detail::ShapeOf<S...>, Tile<T, S...>>(detail::scan_along<Axis, S...>(options), tiles, identities, combine, std::index_sequence_for<T, Rest...>{}, location);
+  return detail::fold_tiles<detail::ShapeOf<S...>, Tile<T, S...>>(detail::scan_along<Axis, S...>(options), tiles,
+                                                                  identities, combine,
+                                                                  std::index_sequence_for<T, Rest...>{}, location);
 }
 
 }  // namespace safetile

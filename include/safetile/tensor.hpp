@@ -80,7 +80,8 @@ Tensor<T, Rank> zeros(const Device& device, const detail::Integer (&shape)[Rank]
   return zeros<T>(device, detail::to_array(shape));
 }
 
-/// Scratch space for the steps of an operation. It reads as zeros, but costs no fill if its first use overwrites it all.
+/// Scratch space for the steps of an operation. It reads as zeros, but costs no fill if its first use overwrites it
+/// all.
 template <class T, std::size_t Rank = 0>
 Tensor<T, Rank> temporary(const Device& device, const std::array<std::int64_t, Rank>& shape) {
   return detail::Access::make<Tensor<T, Rank>>(detail::make_blank(device, detail::dtype_of<T>, shape));

@@ -34,7 +34,8 @@ class Keys {
     if (is_float(element_)) {
       const Value wide = builder_.cast(tile, compute_type(element_));
       const Value is_nan = builder_.apply(Opcode::ne, {wide, wide});
-      const Value nan = builder_.constant(bits_type(), encode_float(element_, std::numeric_limits<double>::quiet_NaN()));
+      const Value nan =
+          builder_.constant(bits_type(), encode_float(element_, std::numeric_limits<double>::quiet_NaN()));
       tile = mirror_negatives(widen(builder_.select(is_nan, nan, builder_.bitcast(tile, bits_type()))));
     }
     return turn(widen(tile));

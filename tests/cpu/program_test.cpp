@@ -39,8 +39,8 @@ TEST_CASE("an element-wise chain is one vector loop with no temporaries") {
   CHECK(kernel.scratch_bytes() == 0);
   CHECK_THAT(kernel.source(), ContainsSubstring("fadd <" + std::to_string(cpu::Machine::host().vector_bytes() / 4)));
   CHECK(compile_dense([](Mut<float, 1> z, Ref<float, dyn> x) {
-          z.store(reduce_sum<0>(exp(load_tile<4096>(x, {z.index(0)}))));
-        }).scratch_bytes() <= 64);
+    z.store(reduce_sum<0>(exp(load_tile<4096>(x, {z.index(0)}))));
+  }).scratch_bytes() <= 64);
 }
 
 TEST_CASE("code does not grow with the tile, and a large tile is not on the stack") {
@@ -127,23 +127,19 @@ TEST_CASE("branches and while loops carry tiles and scalars") {
   check_on_matrices([](Square z, Ref<float, dyn, dyn> x) {
     auto tile = x.load_like(z);
     Index n = z.index(0) * 3 + z.index(1) + 1;
-    while_(
-        [&] { return n != 1; },
-        [&] {
-          if_(n % 2 == 0, [&] { n = n / 2, tile = transpose(tile); }, [&] { n = 3 * n + 1, tile += x.at(0, n % 7); });
-        });
+    while_([&] { return n != 1; }, [&] {
+      if_(n % 2 == 0, [&] { n = n / 2, tile = transpose(tile); }, [&] { n = 3 * n + 1, tile += x.at(0, n % 7); });
+    });
     z.store(tile);
   });
 }
 
 TEST_CASE("softmax and a product with a computed operand agree with the reference") {
-  check_on_matrices(
-      [](Square z, Ref<float, dyn, dyn> x) {
-        const auto scores = mma(x.load_like(z), transpose(z.load()), 0) / 16;
-        const auto weights = exp(scores - reduce_max<1>(scores));
-        z.store(mma(weights / reduce_sum<1>(weights), abs(x.load_like(z)), 1));
-      },
-      {.machines = all_machines(), .tolerance = 1e-5});
+  check_on_matrices([](Square z, Ref<float, dyn, dyn> x) {
+    const auto scores = mma(x.load_like(z), transpose(z.load()), 0) / 16;
+    const auto weights = exp(scores - reduce_max<1>(scores));
+    z.store(mma(weights / reduce_sum<1>(weights), abs(x.load_like(z)), 1));
+  }, {.machines = all_machines(), .tolerance = 1e-5});
 }
 
 TEST_CASE("a product in a loop sums in place") {

@@ -37,8 +37,7 @@ void random_statements(Output& z, Variables& tiles, unsigned seed, int depth) {
       case 10: store_at(z, {0, offset}, a, mask(b > 0)); break;
       case 11: std::swap(to, a); break;
       case 12:
-        if_(
-            z.index(0) == offset, [&] { random_statements(z, tiles, inner, depth + 1); },
+        if_(z.index(0) == offset, [&] { random_statements(z, tiles, inner, depth + 1); },
             [&] { random_statements(z, tiles, inner + 1, depth + 1); });
         break;
       default:

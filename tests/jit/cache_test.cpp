@@ -11,13 +11,10 @@ using detail::ir::Specialization;
 /// A device that notes what it is asked to compile for, and runs nothing.
 struct Recorder {
   explicit Recorder(bool has_clusters = false)
-      : device(detail::make_host_device(
-            "recorder",
-            [list = seen](const auto& /*traced*/, const Specialization& facts) {
-              list->push_back(facts);
-              return [](const auto& /*invocation*/) { return detail::ir::Fault(); };
-            },
-            has_clusters)) {}
+      : device(detail::make_host_device("recorder", [list = seen](const auto& /*traced*/, const Specialization& facts) {
+          list->push_back(facts);
+          return [](const auto& /*invocation*/) { return detail::ir::Fault(); };
+        }, has_clusters)) {}
 
   std::shared_ptr<std::vector<Specialization>> seen = std::make_shared<std::vector<Specialization>>();
   Device device;

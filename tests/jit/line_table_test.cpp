@@ -8,8 +8,8 @@ TEST_CASE("a cubin names the user's file, whatever is in its path") {
   // clang-format off
 #line 70 "/a \"quoted\" fol\\der/caf\303\251/user.cpp"
     z.store(z.load() * 2);
-                       // clang-format on
-                     }};
+    // clang-format on
+  }};
   const CompiledKernel compiled = compile_cleanly(twice, "sm_90a");
   CHECK(uses(compiled, R"( "/a _quoted_ fol_der/caf__/user.cpp")"));
   CHECK(uses(compiled, "#line 70"));

@@ -10,9 +10,9 @@ namespace safetile::testing {
 namespace {
 
 const Kernel set_positive{"set_positive", [](Mut<int, 4> z, Scalar<std::int8_t> value) {
-                            require(value >= 0, "the value must not be negative");
-                            z.store(1);
-                          }};
+  require(value >= 0, "the value must not be negative");
+  z.store(1);
+}};
 
 TEST_CASE("a repeated launch uses, orders and does not keep the tensors that it is given") {
   const Device device = Device::best();

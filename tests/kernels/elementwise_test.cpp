@@ -82,9 +82,9 @@ template <int M, int N>
 void check_broadcast(const Device& device) {
   static const Kernel kernel{"broadcast", [](Mut<float, M, N> z, Ref<float, dyn, dyn> x, Ref<float, dyn> by_column,
                                              Ref<float, dyn, dyn> by_row, Scalar<float> shift) {
-                               const auto scale = load_tile<M, 1>(by_row, {z.index(0), 0});
-                               z.store((x.load_like(z) - load_tile<N>(by_column, {z.index(1)})) * scale + shift);
-                             }};
+    const auto scale = load_tile<M, 1>(by_row, {z.index(0), 0});
+    z.store((x.load_like(z) - load_tile<N>(by_column, {z.index(1)})) * scale + shift);
+  }};
   CAPTURE(M, N);
   const Matrix x = random_matrix(70, 140, 1);
   const Matrix by_column = random_matrix(1, 140, 2);
@@ -116,10 +116,10 @@ TEST_CASE("a broadcast view repeats its elements") {
 
 TEST_CASE("iota, reshape and the tile's index give each element its position") {
   static const Kernel kernel{"position", [](Mut<std::int32_t, 8, 48> z) {
-                               const auto row = z.index(0) * 8 + reshape<8, 1>(iota<8>());
-                               const auto column = z.index(1) * 48 + iota<48>();
-                               z.store(cast<std::int32_t>(where(column <= row * 5, row * 1000 + column, -1)));
-                             }};
+    const auto row = z.index(0) * 8 + reshape<8, 1>(iota<8>());
+    const auto column = z.index(1) * 48 + iota<48>();
+    z.store(cast<std::int32_t>(where(column <= row * 5, row * 1000 + column, -1)));
+  }};
   ON_EACH_DEVICE(device);
   Placed<std::int32_t> z(device, 21, 100);
   launch(kernel, partition(z.view())).sync();
@@ -128,8 +128,8 @@ TEST_CASE("iota, reshape and the tile's index give each element its position") {
 
 TEST_CASE("a load at any offset pads what lies outside") {
   static const Kernel kernel{"shift", [](Mut<bf16, 8, 64> z, Ref<bf16, dyn, dyn> x, Index down, Index right) {
-                               z.store(load_at<8, 64>(x, {z.index(0) * 8 + down, z.index(1) * 64 + right}, pad(9)));
-                             }};
+    z.store(load_at<8, 64>(x, {z.index(0) * 8 + down, z.index(1) * 64 + right}, pad(9)));
+  }};
   ON_EACH_DEVICE(device);
   const Matrix x = random_matrix(20, 200, 1);
   for (const std::int64_t right : {130, -3, 8, 1000}) {
@@ -137,9 +137,9 @@ TEST_CASE("a load at any offset pads what lies outside") {
     Placed<bf16> z(device, 24, 128);
     launch(kernel, partition(z.view()), Placed<bf16>(device, x).view(), std::int64_t{-1}, right).sync();
     CHECK_HOLDS(z, generate(24, 128, [&](auto row, auto column) {
-                  const bool inside = row >= 1 && row <= 20 && column + right >= 0 && column + right < 200;
-                  return inside ? x(row - 1, column + right) : 9;
-                }));
+      const bool inside = row >= 1 && row <= 20 && column + right >= 0 && column + right < 200;
+      return inside ? x(row - 1, column + right) : 9;
+    }));
   }
 }
 
@@ -152,9 +152,9 @@ TEST_CASE("a tile may have three axes, and its argument any order of them") {
   const auto x = Placed<float>(device, values).row().reshape({20, 5, 7}).permute({1, 2, 0});
   launch(kernel, partition(z.row().reshape({5, 7, 20})), x).sync();
   CHECK_HOLDS(z, generate(1, 5 * 7 * 20, [](auto, std::int64_t index) {
-                const std::int64_t source = index % 20 * 35 + index / 20;
-                return source;
-              }));
+    const std::int64_t source = index % 20 * 35 + index / 20;
+    return source;
+  }));
 }
 
 template <class T, int M, int N>
@@ -178,9 +178,9 @@ TEST_CASE("a transposed tile swaps its axes", "[sanitize]") {
 
 TEST_CASE("a tile added to its own transpose is symmetric") {
   static const Kernel kernel{"symmetrise", [](Mut<float, 32, 32> z) {
-                               const auto tile = z.load();
-                               z.store(tile + transpose(tile));
-                             }};
+    const auto tile = z.load();
+    z.store(tile + transpose(tile));
+  }};
   ON_EACH_DEVICE(device);
   const Matrix x = random_matrix(30, 30, 1);
   Placed<float> z(device, x);

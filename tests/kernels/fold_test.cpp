@@ -54,8 +54,9 @@ TEST_CASE("a scan may leave out each element's own value, and may run backwards"
   tile.check(1, [](auto x) { return scan_max<1>(x, exclusive); }, scanned(larger, exclusive, -infinity));
   tile.check(0, [](auto x) { return scan_min<0>(x, reverse); }, scanned(smaller, reverse));
   tile.check(1, [](auto x) { return scan_sum<1>(x, both); }, scanned(std::plus{}, both));
-  OneTile<f16, 9, 3>(device, -3, 3)
-      .check(0, [](auto x) { return scan_product<0>(x, exclusive); }, scanned(std::multiplies{}, exclusive, 1));
+  OneTile<f16, 9, 3>(device, -3, 3).check(0, [](auto x) {
+    return scan_product<0>(x, exclusive);
+  }, scanned(std::multiplies{}, exclusive, 1));
 }
 
 TEST_CASE("a running maximum is NaN from the first NaN on") {
@@ -71,24 +72,19 @@ TEST_CASE("the padded lanes of an odd tile never count in a product or a bit red
   bytes.check(1, [](auto x) { return reduce_and<1>(x); }, reduced(on_bits<std::bit_and<>>));
   bytes.check(1, [](auto x) { return reduce_or<1>(x); }, reduced(on_bits<std::bit_or<>>));
   bytes.check(0, [](auto x) { return reduce_xor<0>(x); }, reduced(on_bits<std::bit_xor<>>));
-  bytes.check(
-      0, [](auto x) { return reduce_all<0>(x > 1); },
-      [](const Numbers& line) { return Numbers{std::ranges::min(line) > 1 ? 1.0 : 0.0}; });
-  bytes.check(
-      1, [](auto x) { return reduce_any<1>(x > 200); },
-      [](const Numbers& line) { return Numbers{std::ranges::max(line) > 200 ? 1.0 : 0.0}; });
+  bytes.check(0, [](auto x) { return reduce_all<0>(x > 1); },
+              [](const Numbers& line) { return Numbers{std::ranges::min(line) > 1 ? 1.0 : 0.0}; });
+  bytes.check(1, [](auto x) { return reduce_any<1>(x > 200); },
+              [](const Numbers& line) { return Numbers{std::ranges::max(line) > 200 ? 1.0 : 0.0}; });
 }
 
 TEST_CASE("a user's combiner sees narrow floats as float, and may read scalars from outside") {
   ON_EACH_DEVICE(device);
   const OneTile<bf16, 3, 300> tile(device, 1, 200);
-  tile.check(
-      1,
-      [](auto x) {
-        const Scalar<float> limit = cast<float>(program_id(0)) + 30001;
-        return reduce<1>(x, 0, [&](Scalar<float> a, Scalar<float> b) { return min(a + b, limit); });
-      },
-      reduced([](double a, double b) { return std::min(a + b, 30001.0); }));
+  tile.check(1, [](auto x) {
+    const Scalar<float> limit = cast<float>(program_id(0)) + 30001;
+    return reduce<1>(x, 0, [&](Scalar<float> a, Scalar<float> b) { return min(a + b, limit); });
+  }, reduced([](double a, double b) { return std::min(a + b, 30001.0); }));
 }
 
 Scalar<std::int16_t> last_nonzero(const Scalar<std::int16_t>& earlier, const Scalar<std::int16_t>& later) {
@@ -100,40 +96,31 @@ TEST_CASE("a scan keeps the order of a combiner that is not commutative", "[sani
   const auto fill_gaps = [](double earlier, double later) { return later != 0 ? later : earlier; };
   const OneTile<std::int16_t, 2, 700> tile(device, -1, 1);
   tile.check(1, [](auto x) { return scan<1>(x, 0, last_nonzero); }, scanned(fill_gaps));
-  tile.check(
-      1, [](auto x) { return scan<1>(x, 0, last_nonzero, {.reverse = true}); }, scanned(fill_gaps, {.reverse = true}));
+  tile.check(1, [](auto x) { return scan<1>(x, 0, last_nonzero, {.reverse = true}); },
+             scanned(fill_gaps, {.reverse = true}));
 }
 
 TEST_CASE("a scan over two tiles solves a linear recurrence", "[sanitize]") {
   ON_EACH_DEVICE(device);
-  OneTile<std::int32_t, 300, 3>(device, -8, 8)
-      .check(
-          0,
-          [](auto x) {
-            const auto compose = [](auto a1, auto b1, auto a2, auto b2) { return std::tuple{a1 * a2, b1 * a2 + b2}; };
-            return std::get<1>(scan<0>(std::tuple{where(x < 0, -1, 1), x}, std::tuple{1, 0}, compose));
-          },
-          scanned([](double state, double x) { return (x < 0 ? -state : state) + x; }));
+  OneTile<std::int32_t, 300, 3>(device, -8, 8).check(0, [](auto x) {
+    const auto compose = [](auto a1, auto b1, auto a2, auto b2) { return std::tuple{a1 * a2, b1 * a2 + b2}; };
+    return std::get<1>(scan<0>(std::tuple{where(x < 0, -1, 1), x}, std::tuple{1, 0}, compose));
+  }, scanned([](double state, double x) { return (x < 0 ? -state : state) + x; }));
 }
 
 TEST_CASE("a reduction over tiles of different types keeps them together", "[sanitize]") {
   ON_EACH_DEVICE(device);
-  OneTile<float, 2, 1000>(device, -20, -1)
-      .check(
-          1,
-          [](auto x) {
-            const auto [top, count, tied] = reduce<1>(
-                std::tuple{x, Tile<std::int64_t, 2, 1000>(1), Tile<bool, 2, 1000>(false)},
-                std::tuple{-infinity, 0, false}, [](auto a, auto m, auto a_tied, auto b, auto n, auto b_tied) {
-                  return std::tuple{max(a, b), where(a >= b, m, 0) + where(b >= a, n, 0),
-                                    a == b || where(a > b, a_tied, b_tied)};
-                });
-            return where(tied, top * cast<float>(count), 0);
-          },
-          [](const Numbers& line) {
-            const double top = std::ranges::max(line);
-            return Numbers{top * static_cast<double>(std::ranges::count(line, top))};
-          });
+  OneTile<float, 2, 1000>(device, -20, -1).check(1, [](auto x) {
+    const auto [top, count, tied] =
+        reduce<1>(std::tuple{x, Tile<std::int64_t, 2, 1000>(1), Tile<bool, 2, 1000>(false)},
+                  std::tuple{-infinity, 0, false}, [](auto a, auto m, auto a_tied, auto b, auto n, auto b_tied) {
+      return std::tuple{max(a, b), where(a >= b, m, 0) + where(b >= a, n, 0), a == b || where(a > b, a_tied, b_tied)};
+    });
+    return where(tied, top * cast<float>(count), 0);
+  }, [](const Numbers& line) {
+    const double top = std::ranges::max(line);
+    return Numbers{top * static_cast<double>(std::ranges::count(line, top))};
+  });
 }
 
 Numbers first_largest(const Numbers& line) {

@@ -20,8 +20,8 @@ TEST_CASE("a bias and ReLU may follow the loop", "[sanitize]") {
 
 TEST_CASE("a product may be added to what the output held") {
   static const Kernel kernel{"accumulate", [](Mut<float, 128, 64> c, Ref<f16, dyn, dyn> a, Ref<f16, dyn, dyn> b) {
-                               c.store(2 * c.load() + multiply<64>(c, a, b));
-                             }};
+    c.store(2 * c.load() + multiply<64>(c, a, b));
+  }};
   ON_EACH_DEVICE(device);
   const Matrix a = random_matrix(200, 136, 1);
   const Matrix b = random_matrix(136, 200, 2);
@@ -48,20 +48,19 @@ TEST_CASE("an operand may be transposed in the kernel") {
 template <class A, class B>
 void check_computed_operand(const Device& device) {
   static const Kernel kernel{"computed", [](Mut<float, 64, 64> c, Ref<A, dyn, dyn> a, Ref<B, dyn, dyn> b) {
-                               const auto prepare = []<class T, int... S>(const Tile<T, S...>& tile) {
-                                 if constexpr (std::is_same_v<T, bf16>) {
-                                   return tile;
-                                 } else {
-                                   return cast<bf16>(max(tile, 0));
-                                 }
-                               };
-                               Tile<float, 64, 64> sum = 0;
-                               for (auto k : range(ceil_div(a.extent(1), 32))) {
-                                 sum = mma(prepare(load_tile<64, 32>(a, {c.index(0), k})),
-                                           prepare(load_tile<32, 64>(b, {k, c.index(1)})), sum);
-                               }
-                               c.store(sum);
-                             }};
+    const auto prepare = []<class T, int... S>(const Tile<T, S...>& tile) {
+      if constexpr (std::is_same_v<T, bf16>) {
+        return tile;
+      } else {
+        return cast<bf16>(max(tile, 0));
+      }
+    };
+    Tile<float, 64, 64> sum = 0;
+    for (auto k : range(ceil_div(a.extent(1), 32))) {
+      sum = mma(prepare(load_tile<64, 32>(a, {c.index(0), k})), prepare(load_tile<32, 64>(b, {k, c.index(1)})), sum);
+    }
+    c.store(sum);
+  }};
   const Matrix a = random_matrix(130, 144, 1, 1);
   const Matrix b = random_matrix(144, 80, 2, 1);
   Placed<float> c(device, 130, 80);
@@ -77,13 +76,13 @@ TEST_CASE("either operand may be computed", "[sanitize]") {
 
 TEST_CASE("an operand may start at any element, and be padded with any value") {
   static const Kernel kernel{"window", [](Mut<float, 64, 64> c, Ref<bf16, dyn, dyn> a, Ref<bf16, dyn, dyn> b) {
-                               Tile<float, 64, 64> sum = 0;
-                               for (auto k : range(3)) {
-                                 sum = mma(load_at<64, 32>(a, {c.index(0) * 64, 130 + k * 32}),
-                                           load_tile<32, 64>(b, {k, c.index(1)}, pad(1)), sum);
-                               }
-                               c.store(sum);
-                             }};
+    Tile<float, 64, 64> sum = 0;
+    for (auto k : range(3)) {
+      sum =
+          mma(load_at<64, 32>(a, {c.index(0) * 64, 130 + k * 32}), load_tile<32, 64>(b, {k, c.index(1)}, pad(1)), sum);
+    }
+    c.store(sum);
+  }};
   ON_EACH_DEVICE(device);
   const Matrix a = random_matrix(128, 256, 1);
   const Matrix b = random_matrix(72, 64, 2);
@@ -95,13 +94,12 @@ TEST_CASE("an operand may start at any element, and be padded with any value") {
 
 TEST_CASE("programs may take different numbers of trips") {
   static const Kernel kernel{"triangular", [](Mut<float, 64, 64> c, Ref<bf16, dyn, dyn> a, Ref<bf16, dyn, dyn> b) {
-                               Tile<float, 64, 64> sum = 0;
-                               for (auto k : range(c.index(0))) {
-                                 sum = mma(load_tile<64, 64>(a, {c.index(0), k}), load_tile<64, 64>(b, {k, c.index(1)}),
-                                           sum);
-                               }
-                               c.store(sum);
-                             }};
+    Tile<float, 64, 64> sum = 0;
+    for (auto k : range(c.index(0))) {
+      sum = mma(load_tile<64, 64>(a, {c.index(0), k}), load_tile<64, 64>(b, {k, c.index(1)}), sum);
+    }
+    c.store(sum);
+  }};
   ON_EACH_DEVICE(device);
   const Matrix a = random_matrix(384, 384, 1);
   const Matrix b = random_matrix(384, 128, 2);
@@ -123,11 +121,11 @@ TEST_CASE("one loop may hold two mmas", "[sanitize]") {
 }
 
 TEST_CASE("an mma, a reduction of either axis and another mma chain with no loop") {
-  static const Kernel kernel{
-      "chain", [](Mut<float, 64, 32> z, Ref<f16, 64, 16> a, Ref<f16, 16, 48> b, Ref<f16, 48, 32> c) {
-        const auto first = mma(a.load(), b.load(), 0);
-        z.store(mma(cast<f16>(first - reduce_max<1>(first) + reduce_max<0>(first)), c.load(), 1));
-      }};
+  static const Kernel kernel{"chain",
+                             [](Mut<float, 64, 32> z, Ref<f16, 64, 16> a, Ref<f16, 16, 48> b, Ref<f16, 48, 32> c) {
+    const auto first = mma(a.load(), b.load(), 0);
+    z.store(mma(cast<f16>(first - reduce_max<1>(first) + reduce_max<0>(first)), c.load(), 1));
+  }};
   ON_EACH_DEVICE(device);
   const Matrix a = random_matrix(64, 16, 1);
   const Matrix b = random_matrix(16, 48, 2);

@@ -10,20 +10,20 @@ void check_reduction(const Device& device, const Matrix& x, Layout layout = Layo
   using Sum = std::conditional_t<std::is_integral_v<T> || std::is_same_v<T, double>, T, float>;
   constexpr int rows = Axis == 0 ? 1 : M;
   constexpr int columns = Axis == 0 ? N : 1;
-  static const Kernel kernel{
-      "reduce", [](Mut<Sum, rows, columns> sums, Mut<T, rows, columns> tops, Ref<T, dyn, dyn> in) {
-        Tile<Sum, rows, columns> sum = 0;
-        Tile<T, rows, columns> top = -1024;
-        for (auto step : range(ceil_div(in.extent(Axis), Axis == 0 ? M : N))) {
-          const Index row = Axis == 0 ? step : sums.index(0);
-          const Index column = Axis == 0 ? sums.index(1) : step;
-          const auto tile = load_tile<M, N>(in, {row, column});
-          sum = sum + reduce_sum<Axis>(tile);
-          top = max(top, reduce_max<Axis>(where(valid_tile<M, N>(in, {row, column}), tile, -1024)));
-        }
-        sums.store(sum);
-        tops.store(top);
-      }};
+  static const Kernel kernel{"reduce",
+                             [](Mut<Sum, rows, columns> sums, Mut<T, rows, columns> tops, Ref<T, dyn, dyn> in) {
+    Tile<Sum, rows, columns> sum = 0;
+    Tile<T, rows, columns> top = -1024;
+    for (auto step : range(ceil_div(in.extent(Axis), Axis == 0 ? M : N))) {
+      const Index row = Axis == 0 ? step : sums.index(0);
+      const Index column = Axis == 0 ? sums.index(1) : step;
+      const auto tile = load_tile<M, N>(in, {row, column});
+      sum = sum + reduce_sum<Axis>(tile);
+      top = max(top, reduce_max<Axis>(where(valid_tile<M, N>(in, {row, column}), tile, -1024)));
+    }
+    sums.store(sum);
+    tops.store(top);
+  }};
   CAPTURE(M, N, Axis, layout);
   const Matrix expected = reduce(x, Axis, std::plus{});
   Placed<Sum> sums(device, expected.rows, expected.columns);
@@ -73,9 +73,9 @@ TEST_CASE("a NaN is the maximum, wherever it stands") {
 
 TEST_CASE("a tile reduces to one number, which broadcasts back") {
   static const Kernel kernel{"centre", [](Mut<float, 48, 64> z) {
-                               const auto tile = z.load();
-                               z.store(tile - reduce_sum<0>(reduce_sum<1>(tile)));
-                             }};
+    const auto tile = z.load();
+    z.store(tile - reduce_sum<0>(reduce_sum<1>(tile)));
+  }};
   ON_EACH_DEVICE(device);
   const Matrix x = random_matrix(45, 60, 1);
   Placed<float> z(device, x);

@@ -31,8 +31,9 @@ LineModel sorted_values(Order order, std::size_t count = 0) {
 
 template <int Axis, Order Direction, class T, int... S>
 void check_sort(const Device& device, int low, int high) {
-  OneTile<T, S...>(device, low, high)
-      .check(Axis, [](auto x) { return sort<Axis>(x, Direction); }, sorted_values(Direction));
+  OneTile<T, S...>(device, low, high).check(Axis, [](auto x) {
+    return sort<Axis>(x, Direction);
+  }, sorted_values(Direction));
 }
 
 TEST_CASE("sort orders any axis of any extent, in either direction", "[sanitize]") {
@@ -47,8 +48,9 @@ TEST_CASE("sort orders any axis of any extent, in either direction", "[sanitize]
 TEST_CASE("a sort is stable in both directions") {
   ON_EACH_DEVICE(device);
   OneTile<float, 3, 48>(device, -3, 3).check(1, [](auto x) { return argsort<1>(x); }, sorted_indices(Order::ascending));
-  OneTile<std::uint16_t, 21>(device, 65532, 65535)
-      .check(0, [](auto x) { return argsort<0>(x, Order::descending); }, sorted_indices(Order::descending));
+  OneTile<std::uint16_t, 21>(device, 65532, 65535).check(0, [](auto x) {
+    return argsort<0>(x, Order::descending);
+  }, sorted_indices(Order::descending));
 }
 
 TEST_CASE("NaN sorts above infinity, and -0 below +0") {
@@ -62,15 +64,14 @@ TEST_CASE("NaN sorts above infinity, and -0 below +0") {
 
 TEST_CASE("sort_by_key carries values of another type, and keys may be bool") {
   ON_EACH_DEVICE(device);
-  OneTile<bf16, 2, 24>(device, -100, 100)
-      .check(
-          1, [](auto x) { return std::get<1>(sort_by_key<1>(x > 0, x)); },
-          [](const Numbers& line) {
-            Numbers parted;
-            std::ranges::copy_if(line, std::back_inserter(parted), [](double value) { return value <= 0; });
-            std::ranges::copy_if(line, std::back_inserter(parted), [](double value) { return value > 0; });
-            return parted;
-          });
+  OneTile<bf16, 2, 24>(device, -100, 100).check(1, [](auto x) {
+    return std::get<1>(sort_by_key<1>(x > 0, x));
+  }, [](const Numbers& line) {
+    Numbers parted;
+    std::ranges::copy_if(line, std::back_inserter(parted), [](double value) { return value <= 0; });
+    std::ranges::copy_if(line, std::back_inserter(parted), [](double value) { return value > 0; });
+    return parted;
+  });
 }
 
 template <int Axis, int Count, Order Direction, class T, int... S>
@@ -80,14 +81,10 @@ void check_top(const Device& device) {
     for (const double index : sorted_indices(Direction, Count)(line)) joined.push_back(index);
     return joined;
   };
-  OneTile<T, S...>(device, -20, 20)
-      .check(
-          Axis,
-          [](auto x) {
-            const auto [values, indices] = top_k<Axis, Count>(x, Direction);
-            return concatenate<Axis>(cast<float>(values), cast<float>(indices));
-          },
-          both);
+  OneTile<T, S...>(device, -20, 20).check(Axis, [](auto x) {
+    const auto [values, indices] = top_k<Axis, Count>(x, Direction);
+    return concatenate<Axis>(cast<float>(values), cast<float>(indices));
+  }, both);
 }
 
 TEST_CASE("top_k gives the extremes in order, the earlier of equal ones first", "[sanitize]") {

@@ -48,8 +48,8 @@ TEST_CASE("a float saturates to an integer, and an integer wraps") {
 
 TEST_CASE("the absolute value of the lowest integer stays negative when it is widened") {
   static const Kernel kernel{"abs", [](Mut<std::int64_t, 32> z, Ref<std::int16_t, dyn> x) {
-                               z.store(cast<std::int64_t>(abs(x.load_like(z))));
-                             }};
+    z.store(cast<std::int64_t>(abs(x.load_like(z))));
+  }};
   ON_EACH_DEVICE(device);
   Placed<std::int64_t> z(device, 1, 3);
   launch(kernel, partition(z.row()), Placed<std::int16_t>(device, row_of({-32768, -5, 7})).row()).sync();
@@ -58,9 +58,9 @@ TEST_CASE("the absolute value of the lowest integer stays negative when it is wi
 
 TEST_CASE("the bits of 0 or 1, read as a float, convert as a subnormal does") {
   static const Kernel kernel{"bits", [](Mut<std::int32_t, 32> z, Ref<float, dyn> x) {
-                               const auto tiny = bitcast<float>(cast<std::int32_t>(x.load_like(z) != 0));
-                               z.store(10 * cast<std::int32_t>(ceil(cast<double>(tiny))) + cast<std::int32_t>(tiny));
-                             }};
+    const auto tiny = bitcast<float>(cast<std::int32_t>(x.load_like(z) != 0));
+    z.store(10 * cast<std::int32_t>(ceil(cast<double>(tiny))) + cast<std::int32_t>(tiny));
+  }};
   ON_EACH_DEVICE(device);
   Placed<std::int32_t> z(device, 1, 2);
   launch(kernel, partition(z.row()), Placed<float>(device, row_of({3, 0})).row()).sync();
@@ -71,12 +71,12 @@ TEST_CASE("integer division truncates, and gives 0 for a zero divisor") {
   using Row = Mut<std::int32_t, 8>;
   static const Kernel kernel{"divide", [](Row quotient, Row remainder, Row by_two, Row folded, Ref<std::int32_t, dyn> x,
                                           Ref<std::int32_t, dyn> y) {
-                               const auto dividend = x.load_like(quotient);
-                               quotient.store(dividend / y.load_like(quotient));
-                               remainder.store(dividend % y.load_like(quotient));
-                               by_two.store(dividend / 2);
-                               folded.store(Scalar<std::int32_t>(-7) / 2 * 10 + Scalar<std::int32_t>(-7) % 2);
-                             }};
+    const auto dividend = x.load_like(quotient);
+    quotient.store(dividend / y.load_like(quotient));
+    remainder.store(dividend % y.load_like(quotient));
+    by_two.store(dividend / 2);
+    folded.store(Scalar<std::int32_t>(-7) / 2 * 10 + Scalar<std::int32_t>(-7) % 2);
+  }};
   ON_EACH_DEVICE(device);
   using Output = Placed<std::int32_t>;
   Output quotient(device, 1, 4);
@@ -135,9 +135,9 @@ TEST_CASE("an input shorter than the output that it is loaded like is refused") 
 
 TEST_CASE("a failed check names its line, and leaves the device usable", "[sanitize]") {
   static const Kernel kernel{"checked", [](Mut<float, 100> z, Ref<float, dyn> x) {
-                               check(x.load_like(z) >= 0, "no element may be negative");
-                               z.store(sqrt(x.load_like(z)));
-                             }};
+    check(x.load_like(z) >= 0, "no element may be negative");
+    z.store(sqrt(x.load_like(z)));
+  }};
   ON_EACH_DEVICE(device);
   Matrix x = filled(1, 250, 4);
   const auto run = [&] {

@@ -15,16 +15,17 @@ TEST_CASE("a combiner may not assign to a variable from outside") {
 
 TEST_CASE("a combiner may not load, branch or work on tiles") {
   const auto says_why = ContainsSubstring("a combiner may only compute on scalars");
-  CHECK_THAT(refusal([](Mut<int, 8> z) { z.store(reduce<0>(z.load(), 0, [&](auto a, auto b) { return a + z.at(b); })); }),
+  CHECK_THAT(
+      refusal([](Mut<int, 8> z) { z.store(reduce<0>(z.load(), 0, [&](auto a, auto b) { return a + z.at(b); })); }),
+      says_why);
+  CHECK_THAT(refusal([](Mut<int, 8> z) {
+    z.store(reduce<0>(z.load(), 0, [](auto a, auto b) { return if_(a < b, [&] { return b; }, [&] { return a; }); }));
+  }),
              says_why);
   CHECK_THAT(refusal([](Mut<int, 8> z) {
-               z.store(reduce<0>(z.load(), 0, [](auto a, auto b) { return if_(a < b, [&] { return b; }, [&] { return a; }); }));
-             }),
-             says_why);
-  CHECK_THAT(refusal([](Mut<int, 8> z) {
-               const auto tile = z.load();
-               z.store(reduce<0>(tile, 0, [&](auto a, auto b) { return a + reshape<>(reduce_sum<0>(tile * b)); }));
-             }),
+    const auto tile = z.load();
+    z.store(reduce<0>(tile, 0, [&](auto a, auto b) { return a + reshape<>(reduce_sum<0>(tile * b)); }));
+  }),
              says_why);
 }
 

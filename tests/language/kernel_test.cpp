@@ -29,13 +29,11 @@ TEST_CASE("a global kernel can be launched from another file's static initialise
 
 TEST_CASE("constants are copied into the kernel, and fill its trailing parameters") {
   std::vector<float> coefficients{1, 2, 3};
-  const Kernel polynomial{"polynomial",
-                          [](Mut<float, 2> z, const std::vector<float>& terms, int x) {
-                            Scalar<float> sum = 0;
-                            for (const float term : terms) sum = sum * x + term;
-                            z.store(sum);
-                          },
-                          coefficients, 10};
+  const Kernel polynomial{"polynomial", [](Mut<float, 2> z, const std::vector<float>& terms, int x) {
+    Scalar<float> sum = 0;
+    for (const float term : terms) sum = sum * x + term;
+    z.store(sum);
+  }, coefficients, 10};
   coefficients.assign(3, 9);
   CHECK(run(polynomial) == std::vector<float>{123, 123});
 }

@@ -51,10 +51,10 @@ TEST_CASE("a native flag that changes in a while_ loop is refused") {
 
 TEST_CASE("an Index that advances in a loop is carried by it") {
   CHECK(result_of([](Output z) {
-          Index offset = 0;
-          for (auto k : range(5)) offset += k;
-          z.store(cast<int>(offset));
-        }) == 10);
+    Index offset = 0;
+    for (auto k : range(5)) offset += k;
+    z.store(cast<int>(offset));
+  }) == 10);
 }
 
 TEST_CASE("a native break out of a loop is refused, with the loop's line") {
@@ -86,74 +86,74 @@ TEST_CASE("a kernel that swallows an exception from inside a loop or branch is r
   using Fail = decltype(fail);
   const auto refused = ContainsSubstring("an exception left this loop or branch, and the kernel went on");
   CHECK_THAT(refusal([](Output z) {
-               try {
-                 for ([[maybe_unused]] auto k : range(4)) Fail{}();
-               } catch (const std::runtime_error&) {
-                 z.store(0);
-               }
-             }),
+    try {
+      for ([[maybe_unused]] auto k : range(4)) Fail{}();
+    } catch (const std::runtime_error&) {
+      z.store(0);
+    }
+  }),
              refused);
   CHECK_THAT(refusal([](Output z) {
-               try {
-                 if_(z.index(0) == 0, Fail{});
-               } catch (const std::runtime_error&) {
-                 z.store(0);
-               }
-             }),
+    try {
+      if_(z.index(0) == 0, Fail{});
+    } catch (const std::runtime_error&) {
+      z.store(0);
+    }
+  }),
              refused);
   CHECK_THAT(refusal([](Output z) {
-               try {
-                 while_([&] { return Fail{}(), z.index(0) == 0; }, [] {});
-               } catch (const std::runtime_error&) {
-                 z.store(0);
-               }
-             }),
+    try {
+      while_([&] { return Fail{}(), z.index(0) == 0; }, [] {});
+    } catch (const std::runtime_error&) {
+      z.store(0);
+    }
+  }),
              refused);
 }
 
 TEST_CASE("a step of 0 is refused") {
   CHECK_THAT(refusal([](Output z) {
-               for (auto k : range(0, 4, 0)) z.store(cast<int>(k));
-             }),
+    for (auto k : range(0, 4, 0)) z.store(cast<int>(k));
+  }),
              ContainsSubstring("the step of st::range must not be 0"));
 }
 
 TEST_CASE("a range counts down with a negative step, and an empty one leaves its variables alone") {
   CHECK(result_of([](Output z) {
-          Index digits = 0;
-          for (auto k : range(7, 0, -3)) digits = digits * 10 + k;
-          for (auto k : range(-2)) digits = k;
-          z.store(cast<int>(digits));
-        }) == 741);
+    Index digits = 0;
+    for (auto k : range(7, 0, -3)) digits = digits * 10 + k;
+    for (auto k : range(-2)) digits = k;
+    z.store(cast<int>(digits));
+  }) == 741);
 }
 
 TEST_CASE("variables that are swapped in a loop stay two variables") {
   CHECK(result_of([](Output z) {
-          Scalar<int> a = 1;
-          Scalar<int> b = 2;
-          for ([[maybe_unused]] auto k : range(3)) std::swap(a, b);
-          z.store(a * 10 + b);
-        }) == 21);
+    Scalar<int> a = 1;
+    Scalar<int> b = 2;
+    for ([[maybe_unused]] auto k : range(3)) std::swap(a, b);
+    z.store(a * 10 + b);
+  }) == 21);
 }
 
 TEST_CASE("variables that start equal stay two variables") {
   CHECK(result_of([](Output z) {
-          const Scalar<int> start = 1;
-          Scalar<int> a = start;
-          Scalar<int> b = a;
-          for ([[maybe_unused]] auto k : range(5)) a = std::exchange(b, a + b);
-          z.store(start * 10000 + a * 100 + b);
-        }) == 10813);
+    const Scalar<int> start = 1;
+    Scalar<int> a = start;
+    Scalar<int> b = a;
+    for ([[maybe_unused]] auto k : range(5)) a = std::exchange(b, a + b);
+    z.store(start * 10000 + a * 100 + b);
+  }) == 10813);
 }
 
 TEST_CASE("tiles in a container are carried through nested loops and branches") {
   CHECK(result_of([](Output z) {
-          std::vector<Scalar<int>> counts(2);
-          for (auto i : range(4)) {
-            for (auto j : range(i)) if_(j % 2 == 0, [&] { counts[0] += 1; }, [&] { counts[1] += 1; });
-          }
-          z.store(counts[0] * 10 + counts[1]);
-        }) == 42);
+    std::vector<Scalar<int>> counts(2);
+    for (auto i : range(4)) {
+      for (auto j : range(i)) if_(j % 2 == 0, [&] { counts[0] += 1; }, [&] { counts[1] += 1; });
+    }
+    z.store(counts[0] * 10 + counts[1]);
+  }) == 42);
 }
 
 void nest(int depth, Scalar<int>& count) {

@@ -14,9 +14,8 @@ TEST_CASE("map applies a lambda to tensors and numbers, in any layout") {
   const Matrix a = random_matrix(35, 70, 1);
   const Matrix b = random_matrix(35, 70, 2);
   Placed<float> y(device, 35, 70, Layout::dense);
-  kernels::map(
-      y.view(), [](const auto& x, const auto& factor, const auto& z) { return x * factor + cast<float>(z); },
-      Placed<float>(device, a, layout).view(), 3.0F, Placed<bf16>(device, b, Layout::dense).view())
+  kernels::map(y.view(), [](const auto& x, const auto& factor, const auto& z) { return x * factor + cast<float>(z); },
+               Placed<float>(device, a, layout).view(), 3.0F, Placed<bf16>(device, b, Layout::dense).view())
       .sync();
   CHECK_HOLDS(y, zip(a, b, [](double x, double z) { return 3 * x + z; }));
 }
@@ -54,8 +53,8 @@ TEST_CASE("dropout drops the same elements on every device and in every layout")
   Placed<bf16> y(device, x.rows, x.columns, layout);
   kernels::dropout(y.view(), Placed<bf16>(device, x, Layout::dense).view(), 0.75, 5).sync();
   CHECK_HOLDS(y, generate(x.rows, x.columns, [&](auto row, auto column) {
-                return kept[row * x.columns + column] == 0 ? 0 : 4 * x(row, column);
-              }));
+    return kept[row * x.columns + column] == 0 ? 0 : 4 * x(row, column);
+  }));
 }
 
 TEST_CASE("dropout keeps all at probability 0, drops all at 1, and refuses what is no probability") {
@@ -86,13 +85,13 @@ TEST_CASE("rotary_embedding turns each pair by its token's angle") {
                             Placed<float>(device, cosines).view(), Placed<float>(device, sines).view(), pairing)
       .sync();
   CHECK_HOLDS(y, generate(x.rows, x.columns, [&](auto row, auto column) {
-                const bool halves = pairing == kernels::Pairing::halves;
-                const auto pair = halves ? column % pairs : column / 2;
-                const auto partner = halves ? (column + pairs) % x.columns : column ^ 1;
-                const auto token = row / heads % tokens;
-                const double sine = partner > column ? -sines(token, pair) : sines(token, pair);
-                return x(row, column) * cosines(token, pair) + x(row, partner) * sine;
-              }));
+    const bool halves = pairing == kernels::Pairing::halves;
+    const auto pair = halves ? column % pairs : column / 2;
+    const auto partner = halves ? (column + pairs) % x.columns : column ^ 1;
+    const auto token = row / heads % tokens;
+    const double sine = partner > column ? -sines(token, pair) : sines(token, pair);
+    return x(row, column) * cosines(token, pair) + x(row, partner) * sine;
+  }));
 }
 
 TEST_CASE("rotary_embedding needs no batch axis, and refuses an odd head or a short table") {

@@ -22,11 +22,9 @@ using Function = Values<Result> (*)(const Values<T>&, const Values<T>&);
 template <class T, class Result = T>
 std::vector<Result> evaluate(const Device& device, std::type_identity_t<Function<T, Result>> function,
                              const std::vector<T>& x, const std::vector<T>& y) {
-  const Kernel kernel{"evaluate",
-                      [](Mut<Result, 128> z, Ref<T, dyn> a, Ref<T, dyn> b, Function<T, Result> apply) {
-                        z.store(apply(a.load_like(z), b.load_like(z)));
-                      },
-                      function};
+  const Kernel kernel{"evaluate", [](Mut<Result, 128> z, Ref<T, dyn> a, Ref<T, dyn> b, Function<T, Result> apply) {
+    z.store(apply(a.load_like(z), b.load_like(z)));
+  }, function};
   auto z = zeros<Result>(device, {std::ssize(x)});
   launch(kernel, partition(z), from_host(device, x), from_host(device, y)).sync();
   return z.to_host();

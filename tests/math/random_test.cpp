@@ -36,9 +36,9 @@ double distance_from(std::vector<T> sample, double (*distribution)(double)) {
 TEST_CASE("philox gives the known answers") {
   static const Kernel kernel{"philox",
                              [](Mut<std::uint32_t, 4> z, Scalar<Seed> seed, Scalar<Seed> counter, Scalar<Seed> stream) {
-                               const auto words = random::philox(seed, counter, stream);
-                               for (int i = 0; i < 4; ++i) store_at(z, {i}, reshape<1>(words[i]));
-                             }};
+    const auto words = random::philox(seed, counter, stream);
+    for (int i = 0; i < 4; ++i) store_at(z, {i}, reshape<1>(words[i]));
+  }};
   ON_EACH_DEVICE(device);
   const auto answer = [&](Seed seed, Seed counter, Seed stream) {
     return launch(kernel, partition(zeros<std::uint32_t>(device, {4})), seed, counter, stream).sync().to_host();

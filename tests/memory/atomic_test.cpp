@@ -5,33 +5,32 @@ namespace {
 
 // Row r of `a` takes operation r, twice: with its old values used, and then unused on the next eight columns.
 template <class T>
-const Kernel every_atomic{
-    "every_atomic", [](Mut<T, 1, 8, 8> old, Atomic<T, 8, 16> a, Ref<T, 8> x) {
-      const auto values = x.load();
-      const auto at = iota<8>();
-      const auto wanted = mask(at != 7);
-      int row = 0;
-      const auto both_ways = [&](const auto& update) {
-        old[0][row].store(update(a[row], at));
-        update(a[row], at + 8);
-        ++row;
-      };
-      using Row = Atomic<T, 16>;
-      using At = Tile<std::int64_t, 8>;
-      both_ways([&](const Row& to, const At& i) { return atomic_exchange(to, {i}, values, wanted); });
-      both_ways([&](const Row& to, const At& i) { return atomic_compare_exchange(to, {i}, 1, values, wanted); });
-      if constexpr (!std::is_same_v<T, bool>) {
-        both_ways([&](const Row& to, const At& i) { return atomic_add(to, {i}, values, wanted); });
-        both_ways([&](const Row& to, const At& i) { return atomic_min(to, {i}, values, wanted); });
-        both_ways([&](const Row& to, const At& i) { return atomic_max(to, {i}, values, wanted); });
-      }
-      row = 5;
-      if constexpr (std::is_integral_v<T>) {
-        both_ways([&](const Row& to, const At& i) { return atomic_and(to, {i}, values, wanted); });
-        both_ways([&](const Row& to, const At& i) { return atomic_or(to, {i}, values, wanted); });
-        both_ways([&](const Row& to, const At& i) { return atomic_xor(to, {i}, values, wanted); });
-      }
-    }};
+const Kernel every_atomic{"every_atomic", [](Mut<T, 1, 8, 8> old, Atomic<T, 8, 16> a, Ref<T, 8> x) {
+  const auto values = x.load();
+  const auto at = iota<8>();
+  const auto wanted = mask(at != 7);
+  int row = 0;
+  const auto both_ways = [&](const auto& update) {
+    old[0][row].store(update(a[row], at));
+    update(a[row], at + 8);
+    ++row;
+  };
+  using Row = Atomic<T, 16>;
+  using At = Tile<std::int64_t, 8>;
+  both_ways([&](const Row& to, const At& i) { return atomic_exchange(to, {i}, values, wanted); });
+  both_ways([&](const Row& to, const At& i) { return atomic_compare_exchange(to, {i}, 1, values, wanted); });
+  if constexpr (!std::is_same_v<T, bool>) {
+    both_ways([&](const Row& to, const At& i) { return atomic_add(to, {i}, values, wanted); });
+    both_ways([&](const Row& to, const At& i) { return atomic_min(to, {i}, values, wanted); });
+    both_ways([&](const Row& to, const At& i) { return atomic_max(to, {i}, values, wanted); });
+  }
+  row = 5;
+  if constexpr (std::is_integral_v<T>) {
+    both_ways([&](const Row& to, const At& i) { return atomic_and(to, {i}, values, wanted); });
+    both_ways([&](const Row& to, const At& i) { return atomic_or(to, {i}, values, wanted); });
+    both_ways([&](const Row& to, const At& i) { return atomic_xor(to, {i}, values, wanted); });
+  }
+}};
 
 double updated(std::int64_t operation, double old, double value) {
   const auto bits = [](double number) { return static_cast<int>(number); };
@@ -65,8 +64,8 @@ TEMPLATE_TEST_CASE("each atomic gives the old value, leaves the new, and skips w
       .sync();
   CHECK_HOLDS(old, generate(8, 8, [&](auto i, auto j) { return runs(i) && j != 7 ? start(0, j) : 0; }));
   CHECK_HOLDS(a, generate(8, 16, [&](auto i, auto j) {
-                return runs(i) && j % 8 != 7 ? updated(i, start(0, j % 8), values(0, j % 8)) : start(0, j % 8);
-              }));
+    return runs(i) && j % 8 != 7 ? updated(i, start(0, j % 8), values(0, j % 8)) : start(0, j % 8);
+  }));
 }
 
 TEST_CASE("bools take the atomics that are not arithmetic") {
@@ -113,14 +112,14 @@ TEST_CASE("each cast compiles for NVIDIA's GPUs") {
 
 TEST_CASE("an atomic happens once for each element, in scalars and in small and odd tiles", "[sanitize]") {
   static const Kernel kernel{"count", [](Atomic<int, dyn> a, Atomic<float, dyn> sum) {
-                               atomic_add(a, {0}, 1, all);
-                               atomic_add(a, {1}, Tile<int, 3>(1), all);
-                               atomic_add(a, {2 + iota<100>() % 2}, 1, all);
-                               atomic_add(a, {4}, Tile<int, 3, 48>(1), all);
-                               atomic_add(a, {5}, reduce_sum<1>(Tile<int, 2, 64>(1)), all);
-                               for (auto k : range(program_id(1))) atomic_add(a, {6}, cast<int>(k) + 1, all);
-                               atomic_add(sum, {0}, Tile<float, 20>(1), all);
-                             }};
+    atomic_add(a, {0}, 1, all);
+    atomic_add(a, {1}, Tile<int, 3>(1), all);
+    atomic_add(a, {2 + iota<100>() % 2}, 1, all);
+    atomic_add(a, {4}, Tile<int, 3, 48>(1), all);
+    atomic_add(a, {5}, reduce_sum<1>(Tile<int, 2, 64>(1)), all);
+    for (auto k : range(program_id(1))) atomic_add(a, {6}, cast<int>(k) + 1, all);
+    atomic_add(sum, {0}, Tile<float, 20>(1), all);
+  }};
   ON_EACH_DEVICE(device);
   Placed<int> a(device, filled(1, 7, 0));
   Placed<float> sum(device, filled(1, 1, 0));
@@ -131,10 +130,10 @@ TEST_CASE("an atomic happens once for each element, in scalars and in small and 
 
 TEST_CASE("old values are distinct tickets, and all threads of a program see the same one") {
   static const Kernel kernel{"tickets", [](Mut<int, 3> few, Mut<int, 256> shared, Atomic<int, 2> next) {
-                               few.store(atomic_add(next, {0 * iota<3>()}, 1, all));
-                               const Scalar<int> ticket = atomic_add(next, {1}, 1, all);
-                               shared.store(ticket * 256 + cast<int>(iota<256>()));
-                             }};
+    few.store(atomic_add(next, {0 * iota<3>()}, 1, all));
+    const Scalar<int> ticket = atomic_add(next, {1}, 1, all);
+    shared.store(ticket * 256 + cast<int>(iota<256>()));
+  }};
   ON_EACH_DEVICE(device);
   auto few = zeros<int>(device, {15});
   auto shared = zeros<int>(device, {5 * 256});
@@ -149,9 +148,9 @@ TEST_CASE("old values are distinct tickets, and all threads of a program see the
 
 TEST_CASE("neighbouring narrow elements lose no update") {
   static const Kernel kernel{"narrow", [](Atomic<std::uint8_t, dyn> bytes, Atomic<bf16, dyn> halves) {
-                               atomic_add(bytes, {iota<70>() % 7}, 1, all);
-                               atomic_add(halves, {iota<70>() % 7}, 1, all);
-                             }};
+    atomic_add(bytes, {iota<70>() % 7}, 1, all);
+    atomic_add(halves, {iota<70>() % 7}, 1, all);
+  }};
   ON_EACH_DEVICE(device);
   Placed<std::uint8_t> bytes(device, filled(1, 7, 0), Layout::unaligned);
   Placed<bf16> halves(device, filled(1, 7, 0), Layout::unaligned);
@@ -162,13 +161,13 @@ TEST_CASE("neighbouring narrow elements lose no update") {
 
 TEST_CASE("an Atomic is loaded and stored in program order, by index or by tile") {
   static const Kernel kernel{"in_order", [](Mut<int, 128> z, Atomic<int, dyn> a) {
-                               const auto at = iota<100>();
-                               atomic_store(a, {at}, cast<int>(at), all);
-                               atomic_add(a, {99 - at}, 1000, all);
-                               atomic_max(a, {(at + 1) % 100}, 1050, all);
-                               z.store(load_at<128>(a, {-3}, pad(-1)) + load_tile<128>(a, {1}) +
-                                       atomic_load<1>(a, {99}) - atomic_load(a, {99 + 0 * iota<128>()}));
-                             }};
+    const auto at = iota<100>();
+    atomic_store(a, {at}, cast<int>(at), all);
+    atomic_add(a, {99 - at}, 1000, all);
+    atomic_max(a, {(at + 1) % 100}, 1050, all);
+    z.store(load_at<128>(a, {-3}, pad(-1)) + load_tile<128>(a, {1}) + atomic_load<1>(a, {99}) -
+            atomic_load(a, {99 + 0 * iota<128>()}));
+  }};
   ON_EACH_DEVICE(device);
   Placed<int> z(device, 1, 128);
   Placed<int> a(device, 1, 100);

@@ -34,11 +34,11 @@ TEST_CASE("ones times ones give K, for a ragged K and for one that no copy engin
 
 TEST_CASE("an operand whose tiles start at element 130 loads rightly") {
   static const Kernel kernel{"offset", [](Mut<float, 64, 64> c, Ref<bf16, dyn, dyn> a, Ref<bf16, dyn, dyn> b) {
-                               Tile<float, 64, 64> sum = 0;
-                               for (auto k : range(0, b.extent(0), 64))
-                                 sum = mma(load_at<64, 64>(a, {0, 130 + k}), load_at<64, 64>(b, {k, 0}), sum);
-                               c.store(sum);
-                             }};
+    Tile<float, 64, 64> sum = 0;
+    for (auto k : range(0, b.extent(0), 64))
+      sum = mma(load_at<64, 64>(a, {0, 130 + k}), load_at<64, 64>(b, {k, 0}), sum);
+    c.store(sum);
+  }};
   ON_EACH_DEVICE(device);
   const Matrix a = random_matrix(8, 264, 1);
   const Matrix b = random_matrix(128, 8, 2);

@@ -24,13 +24,13 @@ TEST_CASE("at reads one element; an index outside names its line, and leaves the
 TEST_CASE("a gather takes alike and mixed index lists, a pad and a mask") {
   using Output = Mut<float, 5, 6>;
   static const Kernel kernel{"gather", [](Output alike, Output mixed, Ref<float, dyn, dyn> x) {
-                               const auto row = reshape<5, 1>(iota<5>());
-                               const auto column = cast<std::uint8_t>(iota<6>());
-                               const Tile<std::int64_t, 5, 6> rows = row;
-                               alike.store(gather(x, {4 - rows, (rows + iota<6>()) % 7}));
-                               mixed.store(gather(x, {row * 2, column}, pad(-1), mask(row < 3)));
-                               mixed.store(mixed.load() + gather<6>(x, {1, column}));
-                             }};
+    const auto row = reshape<5, 1>(iota<5>());
+    const auto column = cast<std::uint8_t>(iota<6>());
+    const Tile<std::int64_t, 5, 6> rows = row;
+    alike.store(gather(x, {4 - rows, (rows + iota<6>()) % 7}));
+    mixed.store(gather(x, {row * 2, column}, pad(-1), mask(row < 3)));
+    mixed.store(mixed.load() + gather<6>(x, {1, column}));
+  }};
   ON_EACH_DEVICE(device);
   for (const Layout layout : {Layout::transposed, Layout::unaligned}) {
     Placed<float> alike(device, 5, 6);
@@ -45,9 +45,9 @@ TEST_CASE("a gather takes alike and mixed index lists, a pad and a mask") {
 
 TEST_CASE("a scatter stays in its own tile, and a repeated index leaves one of its values", "[sanitize]") {
   static const Kernel kernel{"scatter", [](Mut<std::int16_t, 4> z, Ref<int, 6> where) {
-                               const auto at = where.load();
-                               scatter(z, {at}, cast<std::int16_t>(z.index(0) * 10 + iota<6>() / 2), mask(at != -9));
-                             }};
+    const auto at = where.load();
+    scatter(z, {at}, cast<std::int16_t>(z.index(0) * 10 + iota<6>() / 2), mask(at != -9));
+  }};
   ON_EACH_DEVICE(device);
   Placed<std::int16_t> z(device, filled(1, 7, -1));
   const auto run = [&](Placed<std::int16_t>& to, const std::vector<int>& where) {
@@ -71,20 +71,20 @@ TEST_CASE("a scatter stays in its own tile, and a repeated index leaves one of i
 
 TEST_CASE("a Mut is read as earlier statements left it") {
   static const Kernel kernel{"in_order", [](Mut<int, 100> z) {
-                               const auto at = iota<100>();
-                               const auto before = gather(z, {at});
-                               z.store(cast<int>(at));
-                               scatter(z, {99 - at}, z.load() * 2, all);
-                               const auto first = z.at(0);
-                               store_at(z, {1}, z.load());
-                               z.store(gather(z, {(at + 50) % 100}) + first + before);
-                             }};
+    const auto at = iota<100>();
+    const auto before = gather(z, {at});
+    z.store(cast<int>(at));
+    scatter(z, {99 - at}, z.load() * 2, all);
+    const auto first = z.at(0);
+    store_at(z, {1}, z.load());
+    z.store(gather(z, {(at + 50) % 100}) + first + before);
+  }};
   ON_EACH_DEVICE(device);
   Placed<int> z(device, filled(1, 200, 1000));
   launch(kernel, partition(z.row())).sync();
   CHECK_HOLDS(z, generate(1, 200, [](auto, auto i) {
-                return 2 * (99 - std::max<std::int64_t>((i + 50) % 100 - 1, 0)) + 1198;
-              }));
+    return 2 * (99 - std::max<std::int64_t>((i + 50) % 100 - 1, 0)) + 1198;
+  }));
 }
 
 TEST_CASE("every index of an empty tensor is outside") {
@@ -99,12 +99,12 @@ TEST_CASE("every index of an empty tensor is outside") {
 
 TEST_CASE("tensors may have rank 0 and rank 6") {
   static const Kernel scalar{"rank_0", [](Mut<int> z, Ref<int> x, Atomic<int> a) {
-                               z.store(z.load() + x.at() + x.load());
-                               atomic_add(a, {}, z.at(), all);
-                             }};
+    z.store(z.load() + x.at() + x.load());
+    atomic_add(a, {}, z.at(), all);
+  }};
   static const Kernel deep{"rank_6", [](Mut<int, 1, 2, 1, 2, 3, 2> z, Ref<int, dyn, dyn, dyn, dyn, dyn, dyn> x) {
-                             z.store(x.load_like(z) + x.at(1, 0, 0, 0, 0, 1) + x[0][0][0][0][1].at(0));
-                           }};
+    z.store(x.load_like(z) + x.at(1, 0, 0, 0, 0, 1) + x[0][0][0][0][1].at(0));
+  }};
   ON_EACH_DEVICE(device);
   auto z = full<int>(device, {}, 1);
   auto total = full<int>(device, {}, 100);

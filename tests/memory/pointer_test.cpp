@@ -12,10 +12,10 @@ using unsafe::pointer;
 
 constexpr int move_line = __LINE__ + 3;
 const Kernel move{"move", [](Pointer<int> to, Pointer<int> from, Index stride, Index shift) {
-                    const auto at = program_id(0) * stride + iota<4>();
-                    const auto values = from.load(at + shift);
-                    to.store(at, values);
-                  }};
+  const auto at = program_id(0) * stride + iota<4>();
+  const auto values = from.load(at + shift);
+  to.store(at, values);
+}};
 
 template <int Rank>
 int* address_of(Tensor<int, Rank>& tensor) {
@@ -24,10 +24,10 @@ int* address_of(Tensor<int, Rank>& tensor) {
 
 TEST_CASE("a pointer loads, stores and updates atomically at any offset", "[sanitize]") {
   static const Kernel kernel{"reverse", [](Pointer<float> z, Pointer<float> x, Pointer<int> count, Index n) {
-                               const auto at = program_id(0) * 48 + iota<48>();
-                               z.store(n - 1 - at, x.load(at, mask(at < n - 1), pad(-1)) + x.load(1), mask(at < n));
-                               atomic_add(count, {at % 2}, 1, mask(at < n));
-                             }};
+    const auto at = program_id(0) * 48 + iota<48>();
+    z.store(n - 1 - at, x.load(at, mask(at < n - 1), pad(-1)) + x.load(1), mask(at < n));
+    atomic_add(count, {at % 2}, 1, mask(at < n));
+  }};
   ON_EACH_DEVICE(device);
   Placed<float> z(device, 1, 101, Layout::unaligned);
   auto count = zeros<int>(device, {2});
@@ -41,10 +41,10 @@ TEST_CASE("a pointer loads, stores and updates atomically at any offset", "[sani
 
 TEST_CASE("pointers may overlap, and one program's accesses through them keep their order") {
   static const Kernel kernel{"aliased", [](Pointer<int> p, Pointer<int> q, Ref<int, dyn> same) {
-                               const auto at = iota<200>();
-                               p.store(at, cast<int>(at) + same.at(200));
-                               p.store(at, q.load(199 - at));
-                             }};
+    const auto at = iota<200>();
+    p.store(at, cast<int>(at) + same.at(200));
+    p.store(at, q.load(199 - at));
+  }};
   ON_EACH_DEVICE(device);
   Placed<int> z(device, filled(1, 201, 5));
   launch(kernel, pointer(z.row()), pointer(z.row()), z.row()).grid({1}).sync();

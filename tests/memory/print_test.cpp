@@ -34,13 +34,12 @@ Lines output_of(Op<> op) {
 }
 
 const Kernel report{"report", [](Mut<bf16, 1, 2> z, Scalar<std::uint64_t> big) {
-                      print("z and its column", z.load(), iota<2>(), mask(z.valid()));
-                      if_(z.index(1) == 1, [&] {
-                        print("100%d \"sure\"\\");
-                        print("scalars", big, Scalar<std::int8_t>(-3), big > 0, Scalar<float>(0.1),
-                              Scalar<double>(0.1));
-                      });
-                    }};
+  print("z and its column", z.load(), iota<2>(), mask(z.valid()));
+  if_(z.index(1) == 1, [&] {
+    print("100%d \"sure\"\\");
+    print("scalars", big, Scalar<std::int8_t>(-3), big > 0, Scalar<float>(0.1), Scalar<double>(0.1));
+  });
+}};
 
 TEST_CASE("print writes one line for each element, with the program's position and the element's") {
   ON_EACH_DEVICE(device);

@@ -11,10 +11,9 @@ using Table = Ref<float, dyn>;
 using Lookup = Tile<float, 64> (*)(const Table&, const Indices&);
 
 auto kernel_of(Lookup lookup) {
-  return Kernel{
-      "lookup",
-      [](Mut<float, 64> z, const Table& x, Ref<int, dyn> at, Lookup read) { z.store(read(x, at.load_like(z))); },
-      lookup};
+  return Kernel{"lookup", [](Mut<float, 64> z, const Table& x, Ref<int, dyn> at, Lookup read) {
+    z.store(read(x, at.load_like(z)));
+  }, lookup};
 }
 
 bool is_checked(Lookup lookup) {
@@ -71,9 +70,9 @@ TEST_CASE("a loop over an extent, and a byte that indexes 256 elements, need no 
 TEST_CASE("resources lists each check that remains, with its file and line") {
   constexpr int line = __LINE__ + 3;
   const Kernel kernel{"two", [](Mut<float, 64> z, const Table& x, Index i) {
-                        z.store(x.at(0));
-                        z.store(z.load() + x.at(i));
-                      }};
+    z.store(x.at(0));
+    z.store(z.load() + x.at(i));
+  }};
   try {
     const std::vector<std::string> checks = compile(kernel, "sm_90a").resources().checks;
     REQUIRE(checks.size() == 1);

@@ -38,8 +38,8 @@ TEST_CASE("load_at pads at negative and huge offsets") {
 
 TEST_CASE("store_at never reaches a neighbour, in a blocked or a cyclic partition", "[sanitize]") {
   static const Kernel kernel{"store_at", [](Mut<int, 8> z, Index at) {
-                               if_(z.index(0) == 1, [&] { store_at(z, {at}, cast<int>(iota<4>())); });
-                             }};
+    if_(z.index(0) == 1, [&] { store_at(z, {at}, cast<int>(iota<4>())); });
+  }};
   ON_EACH_DEVICE(device);
   for (const std::int64_t offset : offsets) {
     CAPTURE(offset);
@@ -61,9 +61,9 @@ TEST_CASE("a scatter whose index wraps in a cyclic partition is outside") {
 
 TEST_CASE("a row or slice of a Ref never reaches outside it") {
   static const Kernel kernel{"narrow", [](Mut<float, 8> z, Ref<float, dyn, dyn> x, Index row, Index begin, Index end) {
-                               const auto part = x.slice(0, 1, 3)[row].slice(0, begin, end);
-                               z.store(load_at<8>(part, {-1}, pad(-1)) + 100 * cast<float>(part.extent(0)));
-                             }};
+    const auto part = x.slice(0, 1, 3)[row].slice(0, begin, end);
+    z.store(load_at<8>(part, {-1}, pad(-1)) + 100 * cast<float>(part.extent(0)));
+  }};
   ON_EACH_DEVICE(device);
   Placed<float> x(device, numbered(4, 6));
   using Case = std::array<std::int64_t, 3>;
@@ -76,17 +76,17 @@ TEST_CASE("a row or slice of a Ref never reaches outside it") {
     Placed<float> z(device, 1, 8);
     launch(kernel, partition(z.row()), x.view(), cut[0], cut[1], cut[2]).sync();
     CHECK_HOLDS(z, generate(1, 8, [&](auto, auto i) {
-                  const bool exists = cut[0] >= 0 && cut[0] < 2 && i >= 1 && i <= length;
-                  return (exists ? (cut[0] + 1) * 6 + begin + i - 1 : -1) + 100 * length;
-                }));
+      const bool exists = cut[0] >= 0 && cut[0] < 2 && i >= 1 && i <= length;
+      return (exists ? (cut[0] + 1) * 6 + begin + i - 1 : -1) + 100 * length;
+    }));
   }
 }
 
 TEST_CASE("a row or slice of a Mut never reaches outside the owned rows") {
   static const Kernel kernel{"narrow_mut", [](Mut<int, 2, dyn> z, Index row) {
-                               const auto part = z[row].slice(0, 3, 21);
-                               for (auto k : range(5)) store_tile(part, {k - 1}, Tile<int, 8>(cast<int>(z.index(0))));
-                             }};
+    const auto part = z[row].slice(0, 3, 21);
+    for (auto k : range(5)) store_tile(part, {k - 1}, Tile<int, 8>(cast<int>(z.index(0))));
+  }};
   ON_EACH_DEVICE(device);
   for (const std::int64_t row : {std::int64_t{0}, std::int64_t{1}, std::int64_t{2}, std::int64_t{-1}, largest}) {
     CAPTURE(row);
@@ -110,12 +110,11 @@ TEST_CASE("an index inside the tensor but outside its slice is an error") {
 TEST_CASE("load_like, valid, gather and scatter follow a cyclic partition") {
   using Output = Mut<int, 2, 4>;
   static const Kernel kernel{"cyclic", [](Output copy, Output count, Ref<int, dyn, dyn> x, Atomic<int, dyn, dyn> y) {
-                               const auto row = reshape<2, 1>(iota<2>());
-                               scatter(copy, {row, iota<4>()}, x.load_like(copy) + y.load_like(copy),
-                                       mask(copy.valid()));
-                               const Tile<int, 2, 4> first = gather(copy, {row, 0}, mask(copy.valid()));
-                               count.store(first * 10 + reduce_sum<1>(cast<int>(count.valid())));
-                             }};
+    const auto row = reshape<2, 1>(iota<2>());
+    scatter(copy, {row, iota<4>()}, x.load_like(copy) + y.load_like(copy), mask(copy.valid()));
+    const Tile<int, 2, 4> first = gather(copy, {row, 0}, mask(copy.valid()));
+    count.store(first * 10 + reduce_sum<1>(cast<int>(count.valid())));
+  }};
   ON_EACH_DEVICE(device);
   Placed<int> copy(device, 5, 10);
   Placed<int> count(device, 5, 10, Layout::transposed);
@@ -131,10 +130,10 @@ TEST_CASE("load_like, valid, gather and scatter follow a cyclic partition") {
 TEST_CASE("a permuted partition lets one program write a tile and its transpose") {
   static const Kernel kernel{"both",
                              [](Mut<int, 4, 8> z, Mut<int, 8, 4> flipped, Ref<int, dyn, dyn> x, Ref<int, dyn, dyn> y) {
-                               z.store(x.load_like(z));
-                               flipped.store(transpose(z.load()) + y.load_like(flipped));
-                               scatter(flipped, {0, 0}, cast<int>(-flipped.index(0)) - flipped.at(0, 0), all);
-                             }};
+    z.store(x.load_like(z));
+    flipped.store(transpose(z.load()) + y.load_like(flipped));
+    scatter(flipped, {0, 0}, cast<int>(-flipped.index(0)) - flipped.at(0, 0), all);
+  }};
   ON_EACH_DEVICE(device);
   Placed<int> z(device, 10, 13);
   Placed<int> flipped(device, 13, 10);
@@ -143,8 +142,8 @@ TEST_CASE("a permuted partition lets one program write a tile and its transpose"
       .sync();
   CHECK_HOLDS(z, numbered(10, 13));
   CHECK_HOLDS(flipped, generate(13, 10, [](auto i, auto j) {
-                return i % 8 == 0 && j % 4 == 0 ? -i / 8 - 2 * (13 * j + i) : 2 * (13 * j + i);
-              }));
+    return i % 8 == 0 && j % 4 == 0 ? -i / 8 - 2 * (13 * j + i) : 2 * (13 * j + i);
+  }));
 }
 
 }  // namespace

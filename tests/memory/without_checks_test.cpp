@@ -7,10 +7,10 @@ namespace {
 
 TEST_CASE("without_checks drops checks, and keeps the author's masks and the ragged edge") {
   static const Kernel kernel{"odd_reversed", [](Mut<float, 64> z, Ref<float, dyn> x) {
-                               const auto at = z.index(0) * 64 + iota<64>();
-                               check(x.at(0) < 0, "never true");
-                               z.store(gather(x, {x.extent(0) - 1 - at}, mask(z.valid() && at % 2 == 1), pad(-1)));
-                             }};
+    const auto at = z.index(0) * 64 + iota<64>();
+    check(x.at(0) < 0, "never true");
+    z.store(gather(x, {x.extent(0) - 1 - at}, mask(z.valid() && at % 2 == 1), pad(-1)));
+  }};
   ON_EACH_DEVICE(device);
   Placed<float> x(device, generate(1, 100, [](auto, auto i) { return i; }));
   Placed<float> z(device, 1, 100);

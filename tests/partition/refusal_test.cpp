@@ -9,9 +9,9 @@ namespace {
 const Device device = Device::reference();
 
 const Kernel two_outputs{"two_outputs", [](Mut<int, 4> a, Mut<int, 2> b) {
-                           a.store(1);
-                           b.store(2);
-                         }};
+  a.store(1);
+  b.store(2);
+}};
 const Kernel count{"count", [](Atomic<int, 1> total) { atomic_add(total, {0}, 1, all); }};
 
 TEST_CASE("a written argument that overlaps another is refused, with the line, and nothing changes") {
@@ -79,9 +79,9 @@ TEST_CASE("all Muts must agree on the grid, trailing axes of one tile aside") {
   CHECK_REFUSED(launch(set, partition(a), 1).grid({3}).sync(), ShapeError, "leave out .grid");
 
   const Kernel rows{"rows", [](Mut<int, 1, 4> wide, Mut<int, 1> narrow) {
-                      wide.store(1);
-                      narrow.store(2);
-                    }};
+    wide.store(1);
+    narrow.store(2);
+  }};
   auto matrix = zeros<int>(device, {6, 4});
   launch(rows, partition(matrix), partition(b)).sync();
   CHECK(b.to_host() == Ints(6, 2));

@@ -87,9 +87,9 @@ TEST_CASE("an error is printed if nobody collects it, and only then") {
   const auto x = zeros<int>(device, {4});
   const auto fail = [&] { return launch(pick, partition(zeros<int>(device, {4})), x, 4).async(); };
   CHECK_THAT(stderr_of([&] {
-               fail();
-               device.sync();
-             }),
+    fail();
+    device.sync();
+  }),
              (ContainsAll{"never collected", "kernel 'pick'"}));
   CHECK(stderr_of([&] { CHECK_THROWS_AS(fail().get(), KernelError); }).empty());
 }

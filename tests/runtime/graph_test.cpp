@@ -13,9 +13,9 @@ namespace {
 
 const Kernel accumulate{"accumulate", [](Mut<int, 4> z, Ref<int, dyn> x) { z.store(z.load() + x.load_like(z)); }};
 const Kernel set_positive{"set_positive", [](Mut<int, 4> z, Scalar<int> value) {
-                            require(value > 0, "the value must be positive");
-                            z.store(value);
-                          }};
+  require(value > 0, "the value must be positive");
+  z.store(value);
+}};
 
 /// Such as "0>1 1>2".
 std::string edges_of(const Graph& graph) {

@@ -161,13 +161,11 @@ class PipelineGenerator {
     const Plan b = make_plan(depth - 1);
     const bool clash = ((a.writes & (b.reads | b.writes)) | (b.writes & a.reads)).any();
     return {[=](World& world) {
-              return side_by_side ? when_all(a.build(world), b.build(world)) : a.build(world).then(b.build(world));
-            },
-            [=](World& world) {
-              a.model(world);
-              b.model(world);
-            },
-            a.reads | b.reads, a.writes | b.writes, a.conflicts || b.conflicts || (side_by_side && clash)};
+      return side_by_side ? when_all(a.build(world), b.build(world)) : a.build(world).then(b.build(world));
+    }, [=](World& world) {
+      a.model(world);
+      b.model(world);
+    }, a.reads | b.reads, a.writes | b.writes, a.conflicts || b.conflicts || (side_by_side && clash)};
   }
 
   Future<> start(const Plan& plan, World& world) {

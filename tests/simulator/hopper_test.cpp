@@ -28,9 +28,8 @@ class Pipeline {
     a.emit({.code = Code::mbarrier_init, .inputs = {full_}, .guard = first, .count = 1});
     a.emit({.code = Code::mbarrier_init, .inputs = {empty_}, .guard = first, .count = 8});
     a.emit({.code = Code::cluster_barrier});
-    a.branch(
-        a.with(Opcode::lt, thread_, 128), [&] { consume(target); },
-        [&] { a.branch(a.with(Opcode::eq, thread_, 128), [&] { produce(); }); });
+    a.branch(a.with(Opcode::lt, thread_, 128), [&] { consume(target); },
+             [&] { a.branch(a.with(Opcode::eq, thread_, 128), [&] { produce(); }); });
     a.emit({.code = Code::cluster_barrier});
   }
 
@@ -276,10 +275,9 @@ TEST_CASE("an arrival at a block that has exited is reported") {
 TEST_CASE("a warpgroup can take only the registers that another hands back") {
   const auto take = [](int budget) {
     Assembler a(256);
-    a.branch(
-        a.with(Opcode::lt, a.thread(), 128),
-        [&] { a.emit({.code = Code::set_registers, .index = 128, .count = budget}); },
-        [&] { a.emit({.code = Code::set_registers, .index = 128, .count = 40}); });
+    a.branch(a.with(Opcode::lt, a.thread(), 128), [&] {
+      a.emit({.code = Code::set_registers, .index = 128, .count = budget});
+    }, [&] { a.emit({.code = Code::set_registers, .index = 128, .count = 40}); });
     return a.report();
   };
   CHECK(take(216).empty());

@@ -67,11 +67,10 @@ void check_mutants_are_caught(Step /*step*/) {
   const std::string name = GENERATE("sm_80", "sm_90a", "wave64");
   CAPTURE(name);
   const Kernel kernel{"repeated", [](Mut<float, 64, 64> z, Ref<float, dyn, 64> x) {
-                        Tile<float, 64, 64> sum = 0;
-                        for (auto k : range(ceil_div(x.extent(0), 64)))
-                          sum = sum + Step{}(load_tile<64, 64>(x, {k, 0}));
-                        z.store(sum);
-                      }};
+    Tile<float, 64, 64> sum = 0;
+    for (auto k : range(ceil_div(x.extent(0), 64))) sum = sum + Step{}(load_tile<64, 64>(x, {k, 0}));
+    z.store(sum);
+  }};
   Outcome outcome;
   const Device device = mutating_device(name, outcome);
   auto z = zeros<float>(device, {64, 64});

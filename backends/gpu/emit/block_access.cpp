@@ -177,12 +177,10 @@ void emit_store(Context& context, const Op& store, const Layout& layout) {
       }
       Reg whole = builder.boolean(true);
       for (int i = 0; i < runs.width; ++i) whole = builder.both(whole, wanted(runs.element(start, i)));
-      builder.branch(
-          whole, [&] { put(start, runs.of(data, start), builder.boolean(true)); },
-          [&] {
-            for (int i = 0; i < runs.width; ++i)
-              put(runs.element(start, i), {data.at(runs.element(start, i))}, wanted(runs.element(start, i)));
-          });
+      builder.branch(whole, [&] { put(start, runs.of(data, start), builder.boolean(true)); }, [&] {
+        for (int i = 0; i < runs.width; ++i)
+          put(runs.element(start, i), {data.at(runs.element(start, i))}, wanted(runs.element(start, i)));
+      });
     }
   };
   const Reg interior = needs_no_branch(addressing, runs) ? builder.boolean(false) : addressing.is_interior();

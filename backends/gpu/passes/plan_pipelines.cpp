@@ -40,9 +40,9 @@ class Planner {
         op->code == Opcode::insert) {
       return false;
     }
-    return needed.contains(op) ||
-           (std::ranges::all_of(op->operands, [&](Value operand) { return can_run_ahead(operand, loop, needed); }) &&
-            needed.insert(op).second);
+    return needed.contains(op) || (std::ranges::all_of(op->operands, [&](Value operand) {
+      return can_run_ahead(operand, loop, needed);
+    }) && needed.insert(op).second);
   }
 
   bool address_can_run_ahead(const Op& load, const Op& loop, std::set<const Op*>& needed) const {

@@ -48,9 +48,8 @@ class Producer : public TileEmitter {
     }
     if (!leads_to_load) return;
     if (op.code == Opcode::branch) {
-      return builder.branch(
-          context.values.scalar(op.operands[0]), [&] { emit_block(op.regions[0]); },
-          [&] { emit_block(op.regions[1]); });
+      return builder.branch(context.values.scalar(op.operands[0]), [&] { emit_block(op.regions[0]); },
+                            [&] { emit_block(op.regions[1]); });
     }
     const Reg count = trips(op);
     builder.counted_loop(builder.like(count, 0), count, builder.like(count, 1), [&](Reg index) {
@@ -114,10 +113,10 @@ class Consumer : public TileEmitter {
       const Value tile = load.op->result();
       return !context.layouts.values[tile].converted.empty() ||
              std::ranges::any_of(context.choice.instructions, [&](const auto& entry) {
-               const ir::Values& operands = entry.first->operands;
-               return !is_wgmma(*entry.first) && (context.analysis.source_of_view(operands[0]) == tile ||
-                                                  context.analysis.source_of_view(operands[1]) == tile);
-             });
+        const ir::Values& operands = entry.first->operands;
+        return !is_wgmma(*entry.first) && (context.analysis.source_of_view(operands[0]) == tile ||
+                                           context.analysis.source_of_view(operands[1]) == tile);
+      });
     });
     if (by_lanes) builder.emit({.code = Code::warp_barrier});
     state.release(empty, condition);

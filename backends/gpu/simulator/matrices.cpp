@@ -32,15 +32,12 @@ struct Fragments {
 };
 
 // A warp of a wgmma holds its 16 rows of A and of the sums as mma.sync does, with more columns.
-constexpr Fragments nvidia_fragments{
-    [](int lane, int i, int per_word) {
-      const int word = i / per_word;
-      return Place{lane / 4 + word % 2 * 8, (lane % 4 + word / 2 * 4) * per_word + i % per_word};
-    },
-    [](int lane, int i, int per_word) {
-      return Place{lane / 4, (lane % 4 + i / per_word * 4) * per_word + i % per_word};
-    },
-    [](int lane, int i) { return Place{lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2}; }};
+constexpr Fragments nvidia_fragments{[](int lane, int i, int per_word) {
+  const int word = i / per_word;
+  return Place{lane / 4 + word % 2 * 8, (lane % 4 + word / 2 * 4) * per_word + i % per_word};
+}, [](int lane, int i, int per_word) {
+  return Place{lane / 4, (lane % 4 + i / per_word * 4) * per_word + i % per_word};
+}, [](int lane, int i) { return Place{lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2}; }};
 
 constexpr Place mfma_operand(int lane, int i, int per_word) { return {lane % 16, lane / 16 * 2 * per_word + i}; }
 constexpr Fragments amd_fragments{mfma_operand, mfma_operand,

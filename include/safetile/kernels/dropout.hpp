@@ -24,21 +24,20 @@ Tile<T, S...> drop(const Tile<T, S...>& x, const Tile<std::uint32_t, S...>& bits
 
 // Four neighbours share one run of the generator, which would otherwise take longer than the memory does.
 template <class T, int Size = 2048>
-const Kernel dense_dropout_kernel{
-    "dropout", [](Mut<T, Size> y, Ref<T, dyn> x, Scalar<std::uint64_t> seed, Scalar<std::uint32_t> threshold,
-                  Scalar<Computed<T>> scale) {
-      const auto words = random::philox(seed, y.index(0) * (Size / 4) + reshape<Size / 4, 1>(iota<Size / 4>()));
-      y.store(drop(x.load_like(y), reshape<Size>(pick_word(words, iota<4>())), threshold, scale));
-    }};
+const Kernel dense_dropout_kernel{"dropout", [](Mut<T, Size> y, Ref<T, dyn> x, Scalar<std::uint64_t> seed,
+                                                Scalar<std::uint32_t> threshold, Scalar<Computed<T>> scale) {
+  const auto words = random::philox(seed, y.index(0) * (Size / 4) + reshape<Size / 4, 1>(iota<Size / 4>()));
+  y.store(drop(x.load_like(y), reshape<Size>(pick_word(words, iota<4>())), threshold, scale));
+}};
 
 template <class T, int Rows = 8, int Width = 128>
 const Kernel strided_dropout_kernel{"dropout", [](Mut<T, Rows, Width> y, Ref<T, dyn, dyn> x, Scalar<std::uint64_t> seed,
                                                   Scalar<std::uint32_t> threshold, Scalar<Computed<T>> scale) {
-                                      const auto row = y.index(0) * Rows + reshape<Rows, 1>(iota<Rows>());
-                                      const auto position = row * x.extent(1) + y.index(1) * Width + iota<Width>();
-                                      const auto words = random::philox(seed, position >> 2);
-                                      y.store(drop(x.load_like(y), pick_word(words, position & 3), threshold, scale));
-                                    }};
+  const auto row = y.index(0) * Rows + reshape<Rows, 1>(iota<Rows>());
+  const auto position = row * x.extent(1) + y.index(1) * Width + iota<Width>();
+  const auto words = random::philox(seed, position >> 2);
+  y.store(drop(x.load_like(y), pick_word(words, position & 3), threshold, scale));
+}};
 
 }  // namespace detail::library
 

@@ -7,11 +7,10 @@ namespace detail::library {
 
 template <class T, class I, int Rows, int Width>
 const Kernel embedding_kernel{"embedding", [](Mut<T, Rows, Width> y, Ref<T, dyn, dyn> table, Ref<I, dyn> ids) {
-                                const auto rows = broadcast<Rows, Width>(
-                                    reshape<Rows, 1>(cast<std::int64_t>(load_tile<Rows>(ids, {y.index(0)}))));
-                                const auto columns = broadcast<Rows, Width>(y.index(1) * Width + iota<Width>());
-                                y.store(gather(table, {rows, columns}, mask(y.valid())));
-                              }};
+  const auto rows = broadcast<Rows, Width>(reshape<Rows, 1>(cast<std::int64_t>(load_tile<Rows>(ids, {y.index(0)}))));
+  const auto columns = broadcast<Rows, Width>(y.index(1) * Width + iota<Width>());
+  y.store(gather(table, {rows, columns}, mask(y.valid())));
+}};
 
 }  // namespace detail::library
 

@@ -12,22 +12,20 @@ inline constexpr int histogram_tile = 4096;
 
 // Counts in a tile of its own, so that each bin takes one atomic from each program.
 template <class Count, class V, int Bins>
-const Kernel histogram_kernel{
-    "histogram", [](Atomic<Count, dyn> counts, Ref<V, dyn> values, Index programs) {
-      Tile<std::uint32_t, Bins> local = 0;
-      for (const auto tile : range(program_id(0), ceil_div(values.extent(0), histogram_tile), programs)) {
-        const auto bins = load_tile<histogram_tile>(values, {tile});
-        local = scatter_add(local, {bins}, 1, mask(valid_tile<histogram_tile>(values, {tile})));
-      }
-      atomic_add(counts, {iota<Bins>()}, cast<Count>(local), mask(local != 0));
-    }};
+const Kernel histogram_kernel{"histogram", [](Atomic<Count, dyn> counts, Ref<V, dyn> values, Index programs) {
+  Tile<std::uint32_t, Bins> local = 0;
+  for (const auto tile : range(program_id(0), ceil_div(values.extent(0), histogram_tile), programs)) {
+    const auto bins = load_tile<histogram_tile>(values, {tile});
+    local = scatter_add(local, {bins}, 1, mask(valid_tile<histogram_tile>(values, {tile})));
+  }
+  atomic_add(counts, {iota<Bins>()}, cast<Count>(local), mask(local != 0));
+}};
 
 template <class Count, class V>
 const Kernel wide_histogram_kernel{"histogram", [](Atomic<Count, dyn> counts, Ref<V, dyn> values) {
-                                     const Index tile = program_id(0);
-                                     atomic_add(counts, {load_tile<1024>(values, {tile})}, 1,
-                                                mask(valid_tile<1024>(values, {tile})));
-                                   }};
+  const Index tile = program_id(0);
+  atomic_add(counts, {load_tile<1024>(values, {tile})}, 1, mask(valid_tile<1024>(values, {tile})));
+}};
 
 }  // namespace detail::library
 

@@ -53,19 +53,18 @@ void store_normalized(const Mut<T, Rows, dyn>& y, const Index& piece, const Tile
 template <class T, class W, int Rows, int Width>
 const Kernel layer_norm_kernel{"layer_norm", [](Mut<T, Rows, dyn> y, Ref<T, dyn, dyn> x, Ref<W, dyn> weight,
                                                 Ref<W, dyn> bias, Scalar<Computed<T>> epsilon) {
-                                 const auto values = load_rows<Rows, Width>(x);
-                                 store_normalized(y, 0, values, moments_of(values, x.extent(1)), weight, bias, epsilon);
-                               }};
+  const auto values = load_rows<Rows, Width>(x);
+  store_normalized(y, 0, values, moments_of(values, x.extent(1)), weight, bias, epsilon);
+}};
 
 template <class T, class W>
-const Kernel long_layer_norm_kernel{
-    "layer_norm",
-    [](Mut<T, 1, dyn> y, Ref<T, dyn, dyn> x, Ref<W, dyn> weight, Ref<W, dyn> bias, Scalar<Computed<T>> epsilon) {
-      const auto row = moments_in_pieces(x);
-      for (const auto piece : pieces_backward(x.extent(1))) {
-        store_normalized(y, piece, load_rows<1, row_piece>(x, piece), row, weight, bias, epsilon);
-      }
-    }};
+const Kernel long_layer_norm_kernel{"layer_norm", [](Mut<T, 1, dyn> y, Ref<T, dyn, dyn> x, Ref<W, dyn> weight,
+                                                     Ref<W, dyn> bias, Scalar<Computed<T>> epsilon) {
+  const auto row = moments_in_pieces(x);
+  for (const auto piece : pieces_backward(x.extent(1))) {
+    store_normalized(y, piece, load_rows<1, row_piece>(x, piece), row, weight, bias, epsilon);
+  }
+}};
 
 }  // namespace detail::library
 
@@ -82,14 +81,11 @@ Op<> layer_norm(Y&& y, const X& x, const Weight& weight, const Bias& bias, doubl
   const auto from = as_rows(readable(x));
   expect_shape("layer_norm", "weight", weight.shape(), {from.extent(1)});
   expect_shape("layer_norm", "bias", bias.shape(), {from.extent(1)});
-  return by_row_width(
-      from.extent(1),
-      [&]<int Rows, int Width> {
-        return launch(layer_norm_kernel<T, W, Rows, Width>, partition(to), from, weight, bias, epsilon);
-      },
-      [&] {
-        return launch(long_layer_norm_kernel<T, W>, partition(to), from, weight, bias, epsilon).with(long_row_options);
-      });
+  return by_row_width(from.extent(1), [&]<int Rows, int Width> {
+    return launch(layer_norm_kernel<T, W, Rows, Width>, partition(to), from, weight, bias, epsilon);
+  }, [&] {
+    return launch(long_layer_norm_kernel<T, W>, partition(to), from, weight, bias, epsilon).with(long_row_options);
+  });
 }
 
 }  // namespace kernels

@@ -20,87 +20,86 @@ template <class T, class W, int Rows, int Width, class C = Computed<T>>
 const Kernel layer_norm_backward_kernel{
     "layer_norm_backward", [](Mut<T, gradient_group, dyn> dx, Mut<C, 1, dyn> weight_parts, Mut<C, 1, dyn> bias_parts,
                               Ref<T, dyn, dyn> dy, Ref<T, dyn, dyn> x, Ref<W, dyn> weight, Scalar<C> epsilon) {
-      const auto scales = cast<C>(load_tile<Width>(weight, {0}));
-      Tile<C, Rows, Width> weight_sums = 0;
-      Tile<C, Rows, Width> bias_sums = 0;
-      for (const auto turn : range(ceil_div(rows_in_group(x), Rows))) {
-        const Index tile = program_id(0) * (gradient_group / Rows) + turn;
-        const auto values = cast<C>(load_tile<Rows, Width>(x, {tile, 0}));
-        const auto gradients = cast<C>(load_tile<Rows, Width>(dy, {tile, 0}));
-        const auto row = moments_of(values, x.extent(1));
-        const auto inverse_deviation = rsqrt(row.squares / row.count + epsilon);
-        const auto normalized =
-            where(valid_tile<Rows, Width>(x, {tile, 0}), (values - row.mean) * inverse_deviation, 0);
-        const auto scaled = gradients * scales;
-        const auto offset = reduce_sum<1>(scaled) / row.count;
-        const auto slope = reduce_sum<1>(scaled * normalized) / row.count;
-        store_tile(dx, {turn, 0}, cast<T>((scaled - offset - slope * normalized) * inverse_deviation));
-        weight_sums += gradients * normalized;
-        bias_sums += gradients;
-      }
-      store_tile(weight_parts, {0, 0}, reduce_sum<0>(weight_sums));
-      store_tile(bias_parts, {0, 0}, reduce_sum<0>(bias_sums));
-    }};
+  const auto scales = cast<C>(load_tile<Width>(weight, {0}));
+  Tile<C, Rows, Width> weight_sums = 0;
+  Tile<C, Rows, Width> bias_sums = 0;
+  for (const auto turn : range(ceil_div(rows_in_group(x), Rows))) {
+    const Index tile = program_id(0) * (gradient_group / Rows) + turn;
+    const auto values = cast<C>(load_tile<Rows, Width>(x, {tile, 0}));
+    const auto gradients = cast<C>(load_tile<Rows, Width>(dy, {tile, 0}));
+    const auto row = moments_of(values, x.extent(1));
+    const auto inverse_deviation = rsqrt(row.squares / row.count + epsilon);
+    const auto normalized = where(valid_tile<Rows, Width>(x, {tile, 0}), (values - row.mean) * inverse_deviation, 0);
+    const auto scaled = gradients * scales;
+    const auto offset = reduce_sum<1>(scaled) / row.count;
+    const auto slope = reduce_sum<1>(scaled * normalized) / row.count;
+    store_tile(dx, {turn, 0}, cast<T>((scaled - offset - slope * normalized) * inverse_deviation));
+    weight_sums += gradients * normalized;
+    bias_sums += gradients;
+  }
+  store_tile(weight_parts, {0, 0}, reduce_sum<0>(weight_sums));
+  store_tile(bias_parts, {0, 0}, reduce_sum<0>(bias_sums));
+}};
 
 // The partial sums of a long row do not fit in registers, so they grow in the workspace.
 template <class T, class W, class C = Computed<T>>
 const Kernel long_layer_norm_backward_kernel{
     "layer_norm_backward", [](Mut<T, gradient_group, dyn> dx, Mut<C, 1, dyn> weight_parts, Mut<C, 1, dyn> bias_parts,
                               Ref<T, dyn, dyn> dy, Ref<T, dyn, dyn> x, Ref<W, dyn> weight, Scalar<C> epsilon) {
-      const Index pieces = ceil_div(x.extent(1), row_piece);
-      const auto count = cast<C>(x.extent(1));
-      for (const auto turn : range(rows_in_group(x))) {
-        const Index index = program_id(0) * gradient_group + turn;
-        const auto load = [&](const auto& line, const Index& piece) {
-          return cast<C>(load_tile<row_piece>(line, {piece}));
-        };
-        Tile<C, 1> total = 0;
-        for (const auto piece : range(pieces)) total += reduce_sum<0>(load(x[index], piece));
-        const auto mean = total / count;
-        const auto distances_in = [&](const Index& piece) {
-          return where(valid_tile<row_piece>(weight, {piece}), load(x[index], piece) - mean, 0);
-        };
+  const Index pieces = ceil_div(x.extent(1), row_piece);
+  const auto count = cast<C>(x.extent(1));
+  for (const auto turn : range(rows_in_group(x))) {
+    const Index index = program_id(0) * gradient_group + turn;
+    const auto load = [&](const auto& line, const Index& piece) {
+      return cast<C>(load_tile<row_piece>(line, {piece}));
+    };
+    Tile<C, 1> total = 0;
+    for (const auto piece : range(pieces)) total += reduce_sum<0>(load(x[index], piece));
+    const auto mean = total / count;
+    const auto distances_in = [&](const Index& piece) {
+      return where(valid_tile<row_piece>(weight, {piece}), load(x[index], piece) - mean, 0);
+    };
 
-        Tile<C, 1> squares = 0;
-        Tile<C, 1> offset = 0;
-        Tile<C, 1> covariance = 0;
-        for (const auto piece : pieces_backward(x.extent(1))) {
-          const auto distances = distances_in(piece);
-          const auto scaled = load(dy[index], piece) * load(weight, piece);
-          squares += reduce_sum<0>(distances * distances);
-          offset += reduce_sum<0>(scaled) / count;
-          covariance += reduce_sum<0>(scaled * distances) / count;
-        }
-        const auto inverse_deviation = rsqrt(squares / count + epsilon);
-        const auto slope = covariance * inverse_deviation;
+    Tile<C, 1> squares = 0;
+    Tile<C, 1> offset = 0;
+    Tile<C, 1> covariance = 0;
+    for (const auto piece : pieces_backward(x.extent(1))) {
+      const auto distances = distances_in(piece);
+      const auto scaled = load(dy[index], piece) * load(weight, piece);
+      squares += reduce_sum<0>(distances * distances);
+      offset += reduce_sum<0>(scaled) / count;
+      covariance += reduce_sum<0>(scaled * distances) / count;
+    }
+    const auto inverse_deviation = rsqrt(squares / count + epsilon);
+    const auto slope = covariance * inverse_deviation;
 
-        for (const auto piece : range(pieces)) {
-          const auto normalized = distances_in(piece) * inverse_deviation;
-          const auto gradients = load(dy[index], piece);
-          const auto scaled = gradients * load(weight, piece);
-          store_tile(dx[turn], {piece}, cast<T>((scaled - offset - slope * normalized) * inverse_deviation));
-          const auto add_to = [&](const Mut<C, dyn>& parts, const Tile<C, row_piece>& terms) {
-            store_tile(parts, {piece}, load_tile<row_piece>(parts, {piece}, mask(turn > 0)) + terms);
-          };
-          add_to(weight_parts[0], gradients * normalized);
-          add_to(bias_parts[0], gradients);
-        }
-      }
-    }};
+    for (const auto piece : range(pieces)) {
+      const auto normalized = distances_in(piece) * inverse_deviation;
+      const auto gradients = load(dy[index], piece);
+      const auto scaled = gradients * load(weight, piece);
+      store_tile(dx[turn], {piece}, cast<T>((scaled - offset - slope * normalized) * inverse_deviation));
+      const auto add_to = [&](const Mut<C, dyn>& parts, const Tile<C, row_piece>& terms) {
+        store_tile(parts, {piece}, load_tile<row_piece>(parts, {piece}, mask(turn > 0)) + terms);
+      };
+      add_to(weight_parts[0], gradients * normalized);
+      add_to(bias_parts[0], gradients);
+    }
+  }
+}};
 
 template <class G, class C, int Rows = 64, int Width = 32>
 const Kernel join_gradients_kernel{
     "layer_norm_backward",
     [](Mut<G, Width> dweight, Mut<G, Width> dbias, Ref<C, dyn, dyn> weight_parts, Ref<C, dyn, dyn> bias_parts) {
-      Tile<C, Rows, Width> weight_sums = 0;
-      Tile<C, Rows, Width> bias_sums = 0;
-      for (const auto turn : range(ceil_div(weight_parts.extent(0), Rows))) {
-        weight_sums += load_tile<Rows, Width>(weight_parts, {turn, dweight.index(0)});
-        bias_sums += load_tile<Rows, Width>(bias_parts, {turn, dbias.index(0)});
-      }
-      dweight.store(cast<G>(reshape<Width>(reduce_sum<0>(weight_sums))));
-      dbias.store(cast<G>(reshape<Width>(reduce_sum<0>(bias_sums))));
-    }};
+  Tile<C, Rows, Width> weight_sums = 0;
+  Tile<C, Rows, Width> bias_sums = 0;
+  for (const auto turn : range(ceil_div(weight_parts.extent(0), Rows))) {
+    weight_sums += load_tile<Rows, Width>(weight_parts, {turn, dweight.index(0)});
+    bias_sums += load_tile<Rows, Width>(bias_parts, {turn, dbias.index(0)});
+  }
+  dweight.store(cast<G>(reshape<Width>(reduce_sum<0>(weight_sums))));
+  dbias.store(cast<G>(reshape<Width>(reduce_sum<0>(bias_sums))));
+}};
 
 }  // namespace detail::library
 

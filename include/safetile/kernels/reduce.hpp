@@ -42,21 +42,20 @@ Ref<T, dyn> row_of(const Ref<T, E...>& x, const Index& row) {
 // Program p of n takes tiles p, p + n, ... of the rows.
 template <class How, class Result, class T, int... E>
 const Kernel reduction_kernel{"reduce", [](Mut<Result, 1> results, Ref<T, E...> x) {
-                                using C = Computed<Result>;
-                                constexpr int last = sizeof...(E) - 1;
-                                const Index tiles_in_row = ceil_div(x.extent(last), reduction_tile);
-                                Index tiles = tiles_in_row;
-                                for (int axis = 0; axis < last; ++axis) tiles *= x.extent(axis);
-                                Tile<C, reduction_tile> partial = How::template identity<C>;
-                                for (const auto tile : range(results.index(0), tiles, results.extent(0))) {
-                                  const auto row = row_of(x, tile / tiles_in_row);
-                                  const Index column = last == 0 ? tile : tile % tiles_in_row;
-                                  const auto values = cast<C>(load_tile<reduction_tile>(row, {column}));
-                                  partial = How::join(partial, where(valid_tile<reduction_tile>(row, {column}), values,
-                                                                     How::template identity<C>));
-                                }
-                                results.store(cast<Result>(How::finish(partial)));
-                              }};
+  using C = Computed<Result>;
+  constexpr int last = sizeof...(E) - 1;
+  const Index tiles_in_row = ceil_div(x.extent(last), reduction_tile);
+  Index tiles = tiles_in_row;
+  for (int axis = 0; axis < last; ++axis) tiles *= x.extent(axis);
+  Tile<C, reduction_tile> partial = How::template identity<C>;
+  for (const auto tile : range(results.index(0), tiles, results.extent(0))) {
+    const auto row = row_of(x, tile / tiles_in_row);
+    const Index column = last == 0 ? tile : tile % tiles_in_row;
+    const auto values = cast<C>(load_tile<reduction_tile>(row, {column}));
+    partial = How::join(partial, where(valid_tile<reduction_tile>(row, {column}), values, How::template identity<C>));
+  }
+  results.store(cast<Result>(How::finish(partial)));
+}};
 
 template <class How, class Result, class T, int Rank>
 Op<> reduce_into(const View<Result, 1>& result, const View<const T, Rank>& x) {

@@ -13,18 +13,18 @@ const Kernel rotary_embedding_kernel{
     "rotary_embedding", [](Mut<T, 1, Tokens, Heads, Pairs> first_y, Mut<T, 1, Tokens, Heads, Pairs> second_y,
                            Ref<T, dyn, dyn, dyn, dyn> first_x, Ref<T, dyn, dyn, dyn, dyn> second_x,
                            Ref<Table, dyn, dyn> cosines, Ref<Table, dyn, dyn> sines) {
-      using C = Computed<T>;
-      const auto for_all_heads = [&](const Ref<Table, dyn, dyn>& table) {
-        const auto entries = load_tile<Tokens, Pairs>(table, {first_y.index(1), first_y.index(3)});
-        return reshape<1, Tokens, 1, Pairs>(cast<C>(entries));
-      };
-      const auto cosine = for_all_heads(cosines);
-      const auto sine = for_all_heads(sines);
-      const auto first = cast<C>(first_x.load_like(first_y));
-      const auto second = cast<C>(second_x.load_like(second_y));
-      first_y.store(cast<T>(first * cosine - second * sine));
-      second_y.store(cast<T>(second * cosine + first * sine));
-    }};
+  using C = Computed<T>;
+  const auto for_all_heads = [&](const Ref<Table, dyn, dyn>& table) {
+    const auto entries = load_tile<Tokens, Pairs>(table, {first_y.index(1), first_y.index(3)});
+    return reshape<1, Tokens, 1, Pairs>(cast<C>(entries));
+  };
+  const auto cosine = for_all_heads(cosines);
+  const auto sine = for_all_heads(sines);
+  const auto first = cast<C>(first_x.load_like(first_y));
+  const auto second = cast<C>(second_x.load_like(second_y));
+  first_y.store(cast<T>(first * cosine - second * sine));
+  second_y.store(cast<T>(second * cosine + first * sine));
+}};
 
 }  // namespace detail::library
 

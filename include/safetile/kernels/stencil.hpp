@@ -27,23 +27,22 @@ struct Neighbours {
 template <class Y, class T, class Rule>
 const Kernel stencil_kernel{"stencil",
                             [](Mut<Y, stencil_rows, stencil_columns> y, Ref<T, dyn, dyn> x, Scalar<T> outside) {
-                              y.store(cast<Y>(Rule{}(Neighbours<Computed<Y>, T>{x, outside})));
-                            }};
+  y.store(cast<Y>(Rule{}(Neighbours<Computed<Y>, T>{x, outside})));
+}};
 
 template <class Y, class T, class W>
-const Kernel weighted_stencil_kernel{
-    "stencil",
-    [](Mut<Y, stencil_rows, stencil_columns> y, Ref<T, dyn, dyn> x, Ref<W, dyn, dyn> weights, Scalar<T> outside) {
-      using C = Computed<Y>;
-      const Neighbours<C, T> at{x, outside};
-      Tile<C, stencil_rows, stencil_columns> sum = 0;
-      for (const auto row : range(weights.extent(0))) {
-        for (const auto column : range(weights.extent(1))) {
-          sum += cast<C>(weights.at(row, column)) * at(row - weights.extent(0) / 2, column - weights.extent(1) / 2);
-        }
-      }
-      y.store(cast<Y>(sum));
-    }};
+const Kernel weighted_stencil_kernel{"stencil", [](Mut<Y, stencil_rows, stencil_columns> y, Ref<T, dyn, dyn> x,
+                                                   Ref<W, dyn, dyn> weights, Scalar<T> outside) {
+  using C = Computed<Y>;
+  const Neighbours<C, T> at{x, outside};
+  Tile<C, stencil_rows, stencil_columns> sum = 0;
+  for (const auto row : range(weights.extent(0))) {
+    for (const auto column : range(weights.extent(1))) {
+      sum += cast<C>(weights.at(row, column)) * at(row - weights.extent(0) / 2, column - weights.extent(1) / 2);
+    }
+  }
+  y.store(cast<Y>(sum));
+}};
 
 }  // namespace detail::library
 

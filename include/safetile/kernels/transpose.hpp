@@ -7,8 +7,8 @@ namespace detail::library {
 
 template <class T, int Side = sizeof(T) <= 2 ? 128 : 64>
 const Kernel transpose_kernel{"transpose", [](Mut<T, Side, Side> y, Ref<T, dyn, dyn> x) {
-                                y.store(transpose(load_tile<Side, Side>(x, {y.index(1), y.index(0)})));
-                              }};
+  y.store(transpose(load_tile<Side, Side>(x, {y.index(1), y.index(0)})));
+}};
 
 }  // namespace detail::library
 
