@@ -74,9 +74,10 @@ class Launch final : public Step {
 
   std::function<void()> as_function() const {
     if (prepared_->code == nullptr) return [] {};
-    return [code = *prepared_->code, values = prepared_->values, grid = prepared_->tiling.grid] {
+    std::vector<ir::Argument> values(prepared_->values.begin(), prepared_->values.end());
+    return [code = *prepared_->code, values = std::move(values), grid = prepared_->tiling.grid] {
       counters.launches.fetch_add(1, std::memory_order_relaxed);
-      run_on_this_thread(*code, {span_of(values), grid});
+      run_on_this_thread(*code, {values, grid});
     };
   }
 

@@ -48,7 +48,8 @@ LaunchChanges PreparedLaunch::update(const LaunchSettings& settings, std::span<c
       return everything;
     }
     Footprint& footprint = footprints.data()[i];
-    if (std::byte* const address = address_of(tensor); address != value.data) {
+    std::byte* const address = tensor.storage->data() + tensor.layout.offset * form.element_size;
+    if (address != value.data) {
       const auto distance = reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(value.data);
       if (distance % ir::vector_bytes != 0) return everything;
       value.data = address;
@@ -69,7 +70,8 @@ void PreparedLaunch::reset(const LaunchSettings& settings, std::span<const Launc
   footprints.clear();
   for (const LaunchArgument& argument : arguments) {
     const TensorData& tensor = argument.tensor;
-    forms_.push_back({tensor.storage != nullptr, tensor.dtype, tensor.layout.rank, argument.partition});
+    forms_.push_back(
+        {tensor.storage != nullptr, tensor.dtype, tensor.layout.rank, size_of(tensor.dtype), argument.partition});
     if (tensor.storage) {
       values.push_back({address_of(tensor), tensor.layout.extents, tensor.layout.strides});
       footprints.emplace_back(values.back().data, tensor.layout, size_of(tensor.dtype));

@@ -62,6 +62,7 @@ class PreparedLaunch {
     bool is_tensor;
     DType dtype;
     int rank;
+    int element_size;
     PartitionMap partition;
   };
 

@@ -5,7 +5,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
+#include <cstring>
 #include <limits>
+#include <optional>
 
 #include "ir/diagnostics.hpp"
 
@@ -14,6 +17,18 @@ namespace {
 
 bool reports_faults(const gpu::LaunchPlan& plan) {
   return std::ranges::count(plan.parameters, gpu::KernelParameter::Kind::fault_flag, &gpu::KernelParameter::kind) > 0;
+}
+
+std::optional<std::size_t> offset_in_arguments(const gpu::KernelParameter& parameter) {
+  using Kind = gpu::KernelParameter::Kind;
+  static_assert(sizeof(std::byte*) == sizeof(Bits));
+  const std::size_t start = parameter.argument * sizeof(ir::Argument);
+  switch (parameter.kind) {
+    case Kind::address: return start + offsetof(ir::Argument, data);
+    case Kind::extent: return start + offsetof(ir::Argument, extents) + parameter.axis * sizeof(std::int64_t);
+    case Kind::scalar: return start + offsetof(ir::Argument, scalar);
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -29,7 +44,14 @@ LoadedKernel::LoadedKernel(const Chip& chip, const std::shared_ptr<const ir::Fun
       values_(plan_.parameters.size()),
       addresses_(plan_.tensor_maps.size()) {
   static_assert(std::endian::native == std::endian::little, "a narrow parameter is read from the start of its Bits");
-  for (Bits& value : values_) addresses_.push_back(&value);
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    addresses_.push_back(&values_[i]);
+    if (const auto offset = offset_in_arguments(plan_.parameters[i])) {
+      copied_.push_back({*offset, &values_[i]});
+    } else {
+      computed_.push_back({plan_.parameters[i], &values_[i]});
+    }
+  }
 
   const ContextScope scope(chip.context);
   if (plan_.shared_bytes > 0) {
@@ -75,9 +97,9 @@ CUDA_KERNEL_NODE_PARAMS LoadedKernel::bind(const ir::Invocation& invocation, con
     const gpu::TensorMap& map = plan_.tensor_maps[i];
     addresses_[i] = tensor_maps_[i].find_or_encode(map, invocation.arguments[map.argument]);
   }
-  std::ranges::transform(plan_.parameters, values_.begin(), [&](const gpu::KernelParameter& parameter) {
-    return gpu::parameter_value(parameter, invocation, fault_flag);
-  });
+  const std::byte* const arguments = std::as_bytes(invocation.arguments).data();
+  for (const Copied& word : copied_) std::memcpy(word.value, arguments + word.offset, sizeof(Bits));
+  for (const Computed& word : computed_) *word.value = gpu::parameter_value(word.parameter, invocation, fault_flag);
   CUDA_KERNEL_NODE_PARAMS call{};
   call.func = function_;
   call.gridDimX = static_cast<unsigned>(blocks);

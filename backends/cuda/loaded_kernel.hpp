@@ -25,6 +25,16 @@ class LoadedKernel final : public Launchable {
   CUDA_KERNEL_NODE_PARAMS bind(const ir::Invocation& invocation, const std::uint32_t* fault_flag) const;
 
  private:
+  /// A parameter that is a word of the arguments as it stands, as most are.
+  struct Copied {
+    std::size_t offset;  // In bytes, from the first argument.
+    Bits* value;
+  };
+  struct Computed {
+    gpu::KernelParameter parameter;
+    Bits* value;
+  };
+
   bool prints_;
   std::int64_t count_resident_blocks(const Chip& chip) const;
 
@@ -38,6 +48,8 @@ class LoadedKernel final : public Launchable {
   mutable std::vector<TensorMapCache> tensor_maps_;
   mutable std::vector<Bits> values_;
   mutable std::vector<void*> addresses_;
+  std::vector<Copied> copied_;
+  std::vector<Computed> computed_;
 };
 
 }  // namespace safetile::detail::cuda

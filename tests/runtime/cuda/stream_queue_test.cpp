@@ -127,6 +127,25 @@ TEST_CASE("a persistent kernel gets the blocks that are resident, and no more th
   CHECK(blocks_for(true, 2, 4) == 4);
 }
 
+TEST_CASE("each kind of parameter gets its value, at every launch") {
+  const Kernel reader{"reader", [](Scalar<std::int64_t> /*n*/, Ref<int, dyn, dyn> /*x*/) {}};
+  using Words = std::vector<std::int64_t>;
+  gpu::LaunchPlan plan;
+  plan.parameters = {{Kind::extent, 1, 1}, {Kind::stride, 1, 0}, {Kind::scalar, 0}, {Kind::grid_extent, -1, 0}};
+  Words seen(plan.parameters.size());
+  fake_driver().on_launch = [&](const FakeLaunch& launch) {
+    for (int i = 0; i < std::ssize(seen); ++i) seen[i] = parameter<std::int64_t>(launch, i);
+    return [] {};
+  };
+  const auto x = zeros<int>(device_with(plan), {3, 5});
+  launch(reader, -7, x.slice(1, 0, 4)).grid({2}).sync();
+  CHECK(seen == Words{4, 5, -7, 2});
+  launch(reader, 8, x.slice(1, 0, 4)).grid({2}).sync();
+  CHECK(seen == Words{4, 5, 8, 2});
+  launch(reader, 8, x.slice(0, 0, 1)).grid({6}).sync();
+  CHECK(seen == Words{5, 0, 8, 6});
+}
+
 TEST_CASE("a tensor map follows the view, and is encoded once for it") {
   const Kernel reader{"reader", [](Ref<bf16, dyn, dyn> /*x*/) {}};
   gpu::LaunchPlan plan;
