@@ -16,9 +16,7 @@ def fit(function: Function, interval: Range, tolerance: float) -> str:
     # The margin covers rounding; the nudge at the low end avoids removable singularities.
     margin = (high - low) / 4096
     for terms in range(2, 40):
-        coefficients, error = mp.chebyfit(
-            function, [low + 1e-30, high + margin], terms, error=True
-        )
+        coefficients, error = mp.chebyfit(function, [low + 1e-30, high + margin], terms, error=True)
         if error < tolerance:
             return ", ".join(repr(float(c)) for c in coefficients)
     raise ValueError(f"no polynomial is close enough on {interval}")
@@ -33,18 +31,11 @@ def emit(
     slack: int,
 ) -> None:
     """`slack` is the error allowed, as a power of two times the precision of the type."""
-    lists = [
-        fit(function, r, 2.0 ** (slack - bits)) if r else ""
-        for r, bits in ((single, 24), (wide, 53))
-    ]
-    print(
-        f"/// {meaning}\ninline constexpr Polynomial {name}{{{{{lists[0]}}}, {{{lists[1]}}}}};"
-    )
+    lists = [fit(function, r, 2.0 ** (slack - bits)) if r else "" for r, bits in ((single, 24), (wide, 53))]
+    print(f"/// {meaning}\ninline constexpr Polynomial {name}{{{{{lists[0]}}}, {{{lists[1]}}}}};")
 
 
-def both(
-    name: str, meaning: str, function: Function, interval: Range, slack: int
-) -> None:
+def both(name: str, meaning: str, function: Function, interval: Range, slack: int) -> None:
     emit(name, meaning, function, interval, interval, slack)
 
 
@@ -72,23 +63,17 @@ def stirling(w: mp.mpf) -> mp.mpf:
 def two_over_pi(name: str, width: int, precision: int, count: int) -> None:
     with mp.workprec(width * count + 64):
         bits = int(mp.ldexp(2 / mp.pi, width * count - precision - 1))
-    words = ", ".join(
-        hex(bits >> width * i & (1 << width) - 1) for i in reversed(range(count))
-    )
+    words = ", ".join(hex(bits >> width * i & (1 << width) - 1) for i in reversed(range(count)))
     print(f"/// The bits of 2/pi after {precision + 1} zeros, in words of {width}.")
     print(f"inline constexpr std::array<std::uint64_t, {count}> {name}{{{words}}};")
 
 
 def constant(name: str, value: mp.mpf) -> None:
-    print(
-        f"inline constexpr Constant {name}{{{float(value)!r}, {float(value - float(value))!r}}};"
-    )
+    print(f"inline constexpr Constant {name}{{{float(value)!r}, {float(value - float(value))!r}}};")
 
 
 def main() -> None:
-    print(
-        "// Written by scripts/fit_polynomials.py.\n#pragma once\n\n#include <array>\n#include <cstdint>\n"
-    )
+    print("// Written by scripts/fit_polynomials.py.\n#pragma once\n\n#include <array>\n#include <cstdint>\n")
     print('#include "ir/math/expr.hpp"\n\nnamespace safetile::detail::ir::math {\n')
     constant("pi", +mp.pi)
     constant("ln2", mp.log(2))

@@ -28,7 +28,7 @@ void rewrite_loop(Function& function, Op& loop) {
   std::map<Value, Value> counters;
   for (std::size_t i = 0; i < loop.results.size(); ++i) {
     const Value argument = carried_arguments(loop)[i];
-    const Type type = function.type(argument);
+    const Type type = builder.type(argument);
     const Op* sum =
         type.is_scalar() && is_integer(type.dtype) ? find_increment(body, argument, carried_yields(loop)[i]) : nullptr;
     if (sum == nullptr) continue;
