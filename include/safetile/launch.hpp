@@ -12,21 +12,30 @@ namespace safetile {
 
 SAFETILE_LENDING_BEGIN
 
+namespace detail {
+
+template <class Signature, class... Arguments>
+auto bind_arguments(SAFETILE_STAYS_LIVE Arguments&&... arguments) {
+  constexpr std::size_t count = sizeof...(Arguments);
+  static_assert(Signature::count == count, "pass one argument for each Ref, Mut, Atomic and Scalar of the kernel");
+  return [&]<std::size_t... I>(std::index_sequence<I...>) -> std::array<LaunchArgument, count> {
+    if constexpr (Signature::count == count) {
+      return {bind_argument<typename Signature::template At<I>>(std::forward<Arguments>(arguments))...};
+    } else {
+      return {};
+    }
+  }(std::make_index_sequence<count>{});
+}
+
+}  // namespace detail
+
 /// The operation that runs `kernel` once for each tile of its Muts. Its result is the tensors that were given away:
 /// nothing, the one tensor, or a tuple of them in order.
 template <class Body, class... Constants, class... Arguments>
 Op<detail::LaunchResult<Arguments...>> launch(const Kernel<Body, Constants...>& kernel,
                                               SAFETILE_STAYS_LIVE Arguments&&... arguments) {
-  using Signature = typename Kernel<Body, Constants...>::Signature;
-  constexpr std::size_t count = sizeof...(Arguments);
-  static_assert(Signature::count == count, "pass one argument for each Ref, Mut, Atomic and Scalar of the kernel");
-  auto bound = [&]<std::size_t... I>(std::index_sequence<I...>) -> std::array<detail::LaunchArgument, count> {
-    if constexpr (Signature::count == count) {
-      return {detail::bind_argument<typename Signature::template At<I>>(std::forward<Arguments>(arguments))...};
-    } else {
-      return {};
-    }
-  }(std::make_index_sequence<count>{});
+  auto bound =
+      detail::bind_arguments<typename Kernel<Body, Constants...>::Signature>(std::forward<Arguments>(arguments)...);
   return detail::Access::make<Op<detail::LaunchResult<Arguments...>>>(detail::make_launch(kernel, bound));
 }
 

@@ -4,6 +4,7 @@
 #include <safetile/detail/bind_argument.hpp>
 #include <safetile/detail/host_call.hpp>
 #include <safetile/kernel.hpp>
+#include <safetile/launch.hpp>
 #include <safetile/op.hpp>
 
 #include <array>
@@ -101,18 +102,10 @@ Op<detail::LaunchResult<Arguments...>> on_host(Function function, SAFETILE_STAYS
 template <class Body, class... Constants, class... Arguments>
 Op<detail::LaunchResult<Arguments...>> on_host(const Kernel<Body, Constants...>& kernel,
                                                SAFETILE_STAYS_LIVE Arguments&&... arguments) {
-  using Signature = typename Kernel<Body, Constants...>::Signature;
-  constexpr std::size_t count = sizeof...(Arguments);
-  static_assert(Signature::count == count, "pass one argument for each Ref, Mut, Atomic and Scalar of the kernel");
   static_assert(!(detail::is_raw_address<std::remove_cvref_t<Arguments>> || ...),
                 "what a raw pointer reaches cannot be moved to the host: pass tensors");
-  auto bound = [&]<std::size_t... I>(std::index_sequence<I...>) -> std::array<detail::LaunchArgument, count> {
-    if constexpr (Signature::count == count) {
-      return {detail::bind_argument<typename Signature::template At<I>>(std::forward<Arguments>(arguments))...};
-    } else {
-      return {};
-    }
-  }(std::make_index_sequence<count>{});
+  auto bound =
+      detail::bind_arguments<typename Kernel<Body, Constants...>::Signature>(std::forward<Arguments>(arguments)...);
   return detail::Access::make<Op<detail::LaunchResult<Arguments...>>>(detail::make_host_launch(kernel, bound));
 }
 
