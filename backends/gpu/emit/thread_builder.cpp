@@ -137,7 +137,7 @@ Reg ThreadBuilder::fold(Opcode opcode, DType result, const Regs& inputs) {
 }
 
 Reg ThreadBuilder::compute(Opcode opcode, DType result, Regs inputs) {
-  if (ir::is_commutative(opcode) && constant_value(inputs[0])) std::swap(inputs[0], inputs[1]);
+  if (inputs.size() == 2 && ir::is_commutative(opcode) && constant_value(inputs[0])) std::swap(inputs[0], inputs[1]);
   const Reg folded = fold(opcode, result, inputs);
   return folded != no_reg ? folded
                           : pure({.code = Code::compute, .inputs = std::move(inputs), .opcode = opcode}, result);
