@@ -17,6 +17,11 @@ target_include_directories(safetile_internal INTERFACE ${PROJECT_SOURCE_DIR} ${P
 target_link_libraries(safetile_internal INTERFACE Boost::headers fmt::fmt)
 target_compile_options(safetile_internal INTERFACE -Wall -Wextra -Wpedantic $<$<BOOL:${SAFETILE_WERROR}>:-Werror>)
 
+# At -O3, g++ 12 wrongly reports overlapping copies inside std::string's operator+.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  target_compile_options(safetile_internal INTERFACE -Wno-restrict)
+endif()
+
 # Only the safety core is instrumented. The other folders keep their flags, so ccache reuses their objects.
 function(safetile_sanitize target folder)
   if(SAFETILE_SANITIZE AND folder MATCHES "^(partition|runtime|jit)$")
