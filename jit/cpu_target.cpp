@@ -1,5 +1,8 @@
 #include <safetile/errors.hpp>
 
+#include <algorithm>
+#include <thread>
+
 #include "jit/targets.hpp"
 
 #ifdef SAFETILE_HAS_CPU
@@ -38,7 +41,9 @@ Artifacts compile_for_cpu(const ir::Function& optimized, const ir::Specializatio
 }  // namespace detail
 
 Device Device::cpu() {
-  static const Device device = detail::make_host_device("cpu", detail::load_for_cpu);
+  static const Device device =
+      detail::make_host_device("cpu", detail::load_for_cpu, false,
+                               {.processors = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1)});
   return device;
 }
 

@@ -23,7 +23,8 @@ Device make_simulator(const gpu::Target& target) {
     return
         [lowered = std::move(program)](const ir::Invocation& invocation) { return gpu::simulate(lowered, invocation); };
   };
-  return make_host_device("sim:" + target.name, compile, target.warpgroup_matrix);
+  return make_host_device("sim:" + target.name, compile, target.warpgroup_matrix,
+                          {.processors = 4, .shared_bytes = target.shared_bytes});
 }
 
 }  // namespace

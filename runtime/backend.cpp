@@ -140,6 +140,10 @@ void Backend::wait_for_all() {
 
 const std::string& Device::name() const { return data_->name(); }
 
+int Device::processors() const { return data_->processors(); }
+
+int Device::shared_bytes() const { return data_->shared_bytes(); }
+
 void Device::sync() const { data_->wait_for_all(); }
 
 Stream::Stream(const Device& device) : data_(detail::backend_of(device).lend_queue()) {}

@@ -44,6 +44,8 @@ class Backend {
   /// Joins loaded kernels into one launch, whose arguments are the graph's Params. `previous`, if not null, was linked
   /// from the same launches on other tensors. Any thread may call it, without the mutex.
   virtual std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* previous) = 0;
+  virtual int processors() const { return 1; }
+  virtual int shared_bytes() const { return 0; }
   /// A node of a graph with at most this many programs is compiled to start before its predecessor has ended.
   virtual std::int64_t most_early_programs() const { return 0; }
   /// Whether programs can share loads, so that an even grid is worth a binary of its own.

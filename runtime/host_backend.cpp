@@ -158,8 +158,8 @@ class HostQueue final : public Queue {
 
 class HostBackend final : public Backend {
  public:
-  HostBackend(std::string name, HostCompiler compiler, bool has_clusters)
-      : Backend(std::move(name)), compiler_(std::move(compiler)), has_clusters_(has_clusters) {}
+  HostBackend(std::string name, HostCompiler compiler, bool has_clusters, HostSize size)
+      : Backend(std::move(name)), compiler_(std::move(compiler)), has_clusters_(has_clusters), size_(size) {}
 
   std::shared_ptr<const Executable> load(const std::shared_ptr<const ir::Function>& traced,
                                          const ir::Specialization& specialization) override {
@@ -172,6 +172,8 @@ class HostBackend final : public Backend {
       return ir::Fault();
     });
   }
+  int processors() const override { return size_.processors; }
+  int shared_bytes() const override { return size_.shared_bytes; }
   bool has_clusters() const override { return has_clusters_; }
   bool shares_host_memory() const override { return true; }
 
@@ -180,6 +182,7 @@ class HostBackend final : public Backend {
 
   HostCompiler compiler_;
   bool has_clusters_;
+  HostSize size_;
 };
 
 }  // namespace
@@ -189,8 +192,8 @@ void run_on_this_thread(const Executable& code, const ir::Invocation& invocation
     std::rethrow_exception(code.error_for(fault));
 }
 
-Device make_host_device(std::string name, HostCompiler compiler, bool has_clusters) {
-  return Backend::install(std::make_unique<HostBackend>(std::move(name), std::move(compiler), has_clusters));
+Device make_host_device(std::string name, HostCompiler compiler, bool has_clusters, HostSize size) {
+  return Backend::install(std::make_unique<HostBackend>(std::move(name), std::move(compiler), has_clusters, size));
 }
 
 }  // namespace safetile::detail

@@ -22,7 +22,13 @@ using HostCompiler = std::function<HostCode(const ir::Function&, const ir::Speci
 /// Runs a launch on this thread, and throws its KernelError. `code` is a host device's.
 void run_on_this_thread(const Executable& code, const ir::Invocation& invocation);
 
+/// What a host device says of itself.
+struct HostSize {
+  int processors = 1;
+  int shared_bytes = 0;
+};
+
 /// A new device, with a thread for each of its queues. It lasts as long as the process.
-Device make_host_device(std::string name, HostCompiler compiler, bool has_clusters = false);
+Device make_host_device(std::string name, HostCompiler compiler, bool has_clusters = false, HostSize size = {});
 
 }  // namespace safetile::detail

@@ -28,6 +28,8 @@ class CudaBackend final : public Backend {
   std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* previous) override {
     return graphs_.link(std::move(kernels), previous);
   }
+  int processors() const override { return chip_.multiprocessors; }
+  int shared_bytes() const override { return chip_.target.shared_bytes; }
   // Blocks that wait hold their place, so those of a larger kernel could crowd out work that is able to run.
   std::int64_t most_early_programs() const override {
     return chip_.target.dependent_launch ? chip_.multiprocessors : 0;

@@ -25,6 +25,10 @@ class Device {
 
   /// As SAFETILE_DEVICE spells it, such as "cuda:0".
   const std::string& name() const;
+  /// The multiprocessors of a GPU, or the threads of the CPU: fewer programs than this leave part of it idle.
+  int processors() const;
+  /// The shared memory that one program may use on a GPU; 0 on other devices.
+  int shared_bytes() const;
   /// Waits for the work on all of its streams. A kernel's failure goes to its future and its tensors, not here.
   void sync() const;
 

@@ -5,6 +5,7 @@
 #include <safetile/kernels/cumulative_sum.hpp>
 #include <safetile/kernels/dropout.hpp>
 #include <safetile/kernels/embedding.hpp>
+#include <safetile/kernels/gemm.hpp>
 #include <safetile/kernels/histogram.hpp>
 #include <safetile/kernels/layer_norm.hpp>
 #include <safetile/kernels/layer_norm_backward.hpp>

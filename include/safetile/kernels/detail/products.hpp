@@ -1,0 +1,104 @@
+// What the matrix products share: batches, epilogues, and the second launch of a product that is split along K.
+#pragma once
+
+#include <safetile/kernels/detail/arguments.hpp>
+#include <safetile/kernels/detail/product_rule.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+
+namespace safetile::detail::library {
+
+template <class T, int Rank>
+using RefOfRank = std::tuple_element_t<Rank, std::tuple<Ref<T>, Ref<T, dyn>, Ref<T, dyn, dyn>, Ref<T, dyn, dyn, dyn>>>;
+
+/// A tile of a matrix, or of one matrix of a batch.
+template <class T, int Rank, int Rows, int Columns>
+using MutOfRank = std::conditional_t<Rank == 2, Mut<T, Rows, Columns>, Mut<T, 1, Rows, Columns>>;
+
+/// Calls `launch.operator()<Rows, Columns, Depth>()` for one tile of a list.
+template <const auto& Tiles, std::size_t I = 0, class Launch>
+Op<> with_tile(std::size_t position, const Launch& launch) {
+  if constexpr (I + 1 < Tiles.size()) {
+    if (position != I) return with_tile<Tiles, I + 1>(position, launch);
+  }
+  return launch.template operator()<Tiles[I].rows, Tiles[I].columns, Tiles[I].depth>();
+}
+
+/// The steps along K of part number `split`.
+inline auto steps_of_split(const Index& steps, const Index& split, const Index& splits) {
+  const Index each = ceil_div(steps, splits);
+  return range(split * each, min((split + 1) * each, steps));
+}
+
+struct Unchanged {
+  auto operator()(const auto& sum) const { return sum; }
+};
+
+/// The kernel's parameter for a number or a view that an epilogue takes.
+template <class X>
+struct Extra {
+  using Parameter = Scalar<X>;
+};
+template <class T, int Rank>
+struct Extra<View<const T, Rank>> {
+  using Parameter = RefOfRank<T, Rank>;
+};
+
+template <class X, class C, int Rows, int Columns>
+auto read_extra(const X& x, const Mut<C, Rows, Columns>& c) {
+  if constexpr (AnyTile<X>) {
+    return x;
+  } else if constexpr (X::rank == 0) {
+    return x.at();
+  } else if constexpr (X::rank == 1) {
+    return load_tile<Columns>(x, {c.index(1)});
+  } else if constexpr (X::rank == 2) {
+    return x.load_like(c);
+  } else {
+    return x[program_id(0)].load_like(c);
+  }
+}
+
+template <class Epilogue, class C, int... E, class Sum, class... X>
+void store_result(const Mut<C, E...>& c, const Sum& sum, const X&... extras) {
+  if constexpr (sizeof...(E) == 3) {
+    store_result<Epilogue>(c[0], sum, extras...);
+  } else {
+    c.store(cast<C>(Epilogue{}(sum, read_extra(extras, c)...)));
+  }
+}
+
+/// Adds up partial sums in a fixed order. Those of batch b are the matrices from b * splits on.
+template <class Epilogue, class C, int Rank, class Sum, class... X>
+struct JoinSplits {
+  // Several parts are read at once, since a small result has too few programs to hide the wait for each.
+  static constexpr int parts = 8;
+  static constexpr int rows = 4;
+  static constexpr int columns = 128;
+
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes its parameters by value.
+  void operator()(MutOfRank<C, Rank, rows, columns> c, Ref<Sum, dyn, dyn, dyn> partials, Index splits,
+                  X... extras) const {
+    const Index first = Rank == 3 ? c.index(0) * splits : Index(0);
+    const auto own = partials.slice(0, first, first + splits);
+    Tile<Sum, parts, rows, columns> sums = 0;
+    for (const auto turn : range(ceil_div(splits, parts))) {
+      sums += load_tile<parts, rows, columns>(own, {turn, c.index(Rank - 2), c.index(Rank - 1)});
+    }
+    store_result<Epilogue>(c, reshape<rows, columns>(reduce_sum<0>(sums)), extras...);
+  }
+};
+
+template <class Epilogue, class C, int Rank, class Sum, class... X>
+const Kernel<JoinSplits<Epilogue, C, Rank, Sum, X...>> join_splits_kernel{"join_splits", {}};
+
+template <class Epilogue = Unchanged, class C, int Rank, class Sum, class... X>
+Op<> join_splits(const View<C, Rank>& c, const Tensor<Sum, 3>& partials, std::int64_t splits, const X&... extras) {
+  return launch(join_splits_kernel<Epilogue, C, Rank, Sum, typename Extra<X>::Parameter...>, partition(c), partials,
+                splits, extras...);
+}
+
+}  // namespace safetile::detail::library

@@ -1,0 +1,2 @@
+safetile_test(products)
+target_link_libraries(test_products PRIVATE test_harness)
