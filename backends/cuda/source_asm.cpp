@@ -194,6 +194,15 @@ std::string atomic(const gpu::Program& program, Asm& a, const Instruction& instr
                               operands, a.input(1)));
 }
 
+// The name that conversions and matrix instructions have for a type.
+std::string ptx_type(DType dtype) {
+  if (dtype == DType::i8) return "s8";
+  const std::string name = detail::name_of(dtype);
+  return name.starts_with("f8") ? name.substr(2) : name;
+}
+
+const char* ptx_sum_type(const gpu::MatrixInstruction& matrix) { return is_float(matrix.operand) ? "f32" : "s32"; }
+
 std::string mma(Asm& a, const Instruction& instruction) {
   const gpu::MatrixInstruction& matrix = instruction.matrix;
   constexpr std::size_t warp_bytes = 32 * 4;
@@ -202,21 +211,47 @@ std::string mma(Asm& a, const Instruction& instruction) {
   const std::string sums = a.outputs();
   const std::string left = a.inputs(0, a_words);
   const std::string right = a.inputs(a_words, b_words);
-  return a.finish(
-      fmt::format("mma.sync.aligned.m{0}n{1}k{2}.row.col.f32.{3}.{3}.f32 {4}, {5}, {6}, {7}", matrix.m, matrix.n,
-                  matrix.k, detail::name_of(matrix.operand), sums, left, right, a.inputs_from(a_words + b_words)),
-      "", false);
+  return a.finish(fmt::format("mma.sync.aligned.m{0}n{1}k{2}.row.col.{3}.{4}.{4}.{3} {5}, {6}, {7}, {8}", matrix.m,
+                              matrix.n, matrix.k, ptx_sum_type(matrix), ptx_type(matrix.operand), sums, left, right,
+                              a.inputs_from(a_words + b_words)),
+                  "", false);
 }
 
 std::string warpgroup_mma(Asm& a, const Instruction& instruction) {
   const gpu::MatrixInstruction& matrix = instruction.matrix;
   const bool a_in_registers = instruction.inputs.size() > 2;
-  const std::string sums = a.outputs(instruction.outputs);
+  const std::string sums = matrix.overwrites ? a.outputs() : a.outputs(instruction.outputs);
   const std::string left = a_in_registers ? a.inputs(0, instruction.inputs.size() - 1) : a.input(0);
-  return a.finish(fmt::format("wgmma.mma_async.sync.aligned.m{0}n{1}k{2}.f32.{3}.{3} {4}, {5}, {6}, 1, 1, 1, {7}{8:d}",
-                              matrix.m, matrix.n, matrix.k, detail::name_of(matrix.operand), sums, left,
-                              a.input(instruction.inputs.size() - 1),
-                              a_in_registers ? "" : fmt::format("{:d}, ", matrix.a_transposed), matrix.b_transposed));
+  // Only floats can be negated, and only those of 16 bits transposed.
+  std::string flags = matrix.overwrites ? "0" : "1";
+  if (is_float(matrix.operand)) flags += ", 1, 1";
+  if (size_of(matrix.operand) == 2) {
+    if (!a_in_registers) flags += fmt::format(", {:d}", matrix.a_transposed);
+    flags += fmt::format(", {:d}", matrix.b_transposed);
+  }
+  return a.finish(fmt::format("wgmma.mma_async.sync.aligned.m{0}n{1}k{2}.{3}.{4}.{4} {5}, {6}, {7}, {8}", matrix.m,
+                              matrix.n, matrix.k, ptx_sum_type(matrix), ptx_type(matrix.operand), sums, left,
+                              a.input(instruction.inputs.size() - 1), flags));
+}
+
+std::string pack_cast(const gpu::Program& program, const Instruction& instruction) {
+  std::string inputs;
+  for (const Reg input : instruction.inputs)
+    inputs += fmt::format("{}\"f\"({})", inputs.empty() ? "" : ", ", name_of(program, input));
+  const std::string type = ptx_type(instruction.dtype);
+  const std::string ptx = size_of(instruction.dtype) == 2
+                              ? fmt::format("cvt.rn.{}x2.f32 %0, %2, %1;", type)
+                              : fmt::format(
+                                    "{{.reg .b16 low, high; cvt.rn.satfinite.{0}x2.f32 low, %2, %1; "
+                                    "cvt.rn.satfinite.{0}x2.f32 high, %4, %3; mov.b32 %0, {{low, high}};}}",
+                                    type);
+  return fmt::format(R"(asm("{}" : "=r"({}) : {});)", ptx, name_of(program, instruction.outputs[0]), inputs);
+}
+
+std::string barrier(Asm& a, const Instruction& instruction) {
+  return a.finish(fmt::format("bar.{} {}, {}", instruction.code == Code::barrier ? "sync" : "arrive",
+                              instruction.inputs.empty() ? std::to_string(instruction.index) : a.input(0),
+                              instruction.count));
 }
 
 std::string tensor_copy(Asm& a, const Instruction& instruction) {
@@ -292,12 +327,11 @@ std::string asm_statement(const gpu::Program& program, const Instruction& instru
   const int count = instruction.count;
   const char* transposed = instruction.transposed ? ".trans" : "";
   switch (instruction.code) {
-    case Code::pack_cast: {
-      const std::string low = name_of(program, instruction.inputs[0]);
-      return fmt::format(R"(asm("cvt.rn.{}x2.f32 %0, %2, %1;" : "=r"({}) : "f"({}), "f"({}));)",
-                         detail::name_of(instruction.dtype), name_of(program, instruction.outputs[0]), low,
-                         name_of(program, instruction.inputs[1]));
-    }
+    case Code::pack_cast: return pack_cast(program, instruction);
+    case Code::widen_pair:
+      return fmt::format("{} = st_widen_{}({} >> {});", name_of(program, instruction.outputs[0]),
+                         detail::name_of(instruction.dtype), name_of(program, instruction.inputs[0]),
+                         16 * instruction.index);
     case Code::load_global:
     case Code::load_shared: return load(a, instruction);
     case Code::store_global:
@@ -320,7 +354,8 @@ std::string asm_statement(const gpu::Program& program, const Instruction& instru
     }
     case Code::mma: return mma(a, instruction);
     case Code::warp_barrier: return a.finish("bar.warp.sync 0xffffffff");
-    case Code::barrier: return a.finish(fmt::format("bar.sync {}, {}", instruction.index, count));
+    case Code::barrier:
+    case Code::barrier_arrive: return barrier(a, instruction);
     case Code::cluster_barrier: return a.finish("barrier.cluster.wait", "barrier.cluster.arrive; ");
     case Code::copy_async: {
       const std::string to = a.address();

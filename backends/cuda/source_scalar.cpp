@@ -17,7 +17,7 @@ struct Helper {
 };
 
 // A helper may call those after it. NVRTC's time grows with every line, so a source gets only those that it calls.
-constexpr std::array<Helper, 20> helpers{{
+constexpr std::array<Helper, 22> helpers{{
     {"st_f64_odd", R"(float st_f64_odd(double x) {  // Rounds to odd, so that narrowing it further rounds only once.
   const float cut = __double2float_rz(x);
   return __uint_as_float(__float_as_uint(cut) | (unsigned)((double)cut != x));
@@ -54,6 +54,19 @@ constexpr std::array<Helper, 20> helpers{{
   const int dropped = 23 - fraction;
   return (bits + (1u << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped | __float_as_uint(x) >> 31 << 7;
 })"},
+    {"st_widen_f8e4m3", R"(unsigned st_widen_f8e4m3(unsigned pair) {
+  unsigned r;
+#if __CUDA_ARCH__ >= 890
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(r) : "h"((unsigned short)pair));
+#else
+  // Only a NaN carries into the sign's place, and then fills the exponent. The product moves the bias.
+  const unsigned spread = __byte_perm(pair, 0, 0x1404), size = spread & 0x7F007F00;
+  r = spread & 0x80008000 | (size | size + 0x01000100 & 0x80008000) >> 1;
+  asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(r) : "r"(0x5C005C00));
+#endif
+  return r;
+})"},
+    {"st_widen_f8e5m2", "unsigned st_widen_f8e5m2(unsigned pair) { return __byte_perm(pair, 0, 0x1404); }"},
     {"st_from_f8e4m3", R"(float st_from_f8e4m3(unsigned char x) {
   return (x & 0x7F) == 0x7F ? __uint_as_float(0x7FFFFFFF) : 256.0f * st_from_f16((x & 0x80) << 8 | (x & 0x7F) << 7);
 })"},

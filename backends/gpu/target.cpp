@@ -32,6 +32,7 @@ std::optional<Target> nvidia_target(std::string_view name) {
     if (chip.name != name) continue;
     return Target{.name = std::string(name),
                   .shared_bytes = chip.shared_kibibytes * kibibyte,
+                  .fp8_matrix = name == "sm_89" || !name.starts_with("sm_8"),
                   .copy_async = true,
                   .load_matrix = true,
                   .store_matrix = !name.starts_with("sm_8"),

@@ -14,6 +14,7 @@ struct Target {
   int lanes = 32;
   int shared_bytes = 0;  ///< The most that one block may use.
   MatrixFamily warp_matrix = MatrixFamily::mma_sync;
+  bool fp8_matrix = false;  ///< Whether `warp_matrix` takes 8-bit floats.
   bool copy_async = false;
   bool load_matrix = false;
   bool store_matrix = false;

@@ -37,12 +37,13 @@ inline constexpr int word_bytes = 4;
 /// `offset` bytes to its address, is aligned to its whole size, and moves its registers' bytes in order.
 enum class Code : std::uint8_t {
   // Values.
-  compute,    ///< An element-wise `opcode` of the tile IR, with its meaning.
-  move,       ///< [source], to or from a variable.
-  pack,       ///< [2 or 4 narrow elements], first lowest, to a word.
-  pack_cast,  ///< [2 f32] to a word of two `dtype` (f16 or bf16), rounded as by `cast`.
-  unpack,     ///< [word] to its element number `index`.
-  thread_id,  ///< i32, as are the next two. The blocks of a cluster are consecutive.
+  compute,     ///< An element-wise `opcode` of the tile IR, with its meaning.
+  move,        ///< [source], to or from a variable.
+  pack,        ///< [2 or 4 narrow elements], first lowest, to a word.
+  pack_cast,   ///< [2 or 4 f32] to a word of `dtype`, a float of 16 or 8 bits, rounded as by `cast`.
+  unpack,      ///< [word] to its element number `index`.
+  widen_pair,  ///< [word of an 8-bit float `dtype`] to a word of two f16: its pair number `index`.
+  thread_id,   ///< i32, as are the next two. The blocks of a cluster are consecutive.
   block_id,
   block_count,
   parameter,      ///< LaunchPlan::parameters[`index`].
@@ -67,7 +68,8 @@ enum class Code : std::uint8_t {
   warp_barrier,
 
   // Barriers. They order all earlier accesses of their threads before all later ones.
-  barrier,          ///< Number `index`, among `count` threads.
+  barrier,          ///< Number [i32, the same in all lanes] or else `index`, among `count` threads.
+  barrier_arrive,   ///< The same, but it only counts towards the barrier: it neither waits nor learns anything.
   cluster_barrier,  ///< Among all threads of the cluster; it also publishes the mbarriers that they initialised.
 
   // Asynchronous copies of each thread (cp.async).
@@ -129,6 +131,7 @@ struct MatrixInstruction {
   /// wgmma: the operand in shared memory has M, or N, as its axis of unit stride, and not K.
   bool a_transposed = false;
   bool b_transposed = false;
+  bool overwrites = false;  ///< wgmma: the outputs become the product, whatever they held.
 };
 
 struct Instruction {

@@ -76,6 +76,7 @@ class Printer {
     if (matrix.m != 0) text += fmt::format(" m{}n{}k{} {}", matrix.m, matrix.n, matrix.k, name_of(matrix.operand));
     if (matrix.a_transposed) text += " a_transposed";
     if (matrix.b_transposed) text += " b_transposed";
+    if (matrix.overwrites) text += " overwrites";
     if (instruction.read_only) text += " read_only";
     if (instruction.transposed) text += " transposed";
     if (instruction.atomic) text += " atomic";

@@ -36,6 +36,12 @@ class Pipeline {
   std::vector<float> expected() const {
     return product(left_, right_, 2 * tile, tile, depth, transposed_, transposed_);
   }
+  /// For operands that are not transposed.
+  std::vector<float> expected_of_last_turn() const {
+    std::vector<bf16> left = left_;
+    for (auto row = left.begin(); row != left.end(); row += depth) std::fill_n(row, depth - tile, bf16{});
+    return product(left, right_, 2 * tile, tile, depth, false, false);
+  }
   Instruction& first(Code code) {
     Instruction* found = nullptr;
     walk(a.program.body, [&](Instruction& instruction) {
@@ -132,6 +138,13 @@ TEST_CASE("the copy engine feeds wgmma, with every swizzle and either major axis
   const Pipeline pipeline(span, transposed);
   CHECK(pipeline.a.report(2).empty());
   CHECK((pipeline.out == pipeline.expected()));
+}
+
+TEST_CASE("a wgmma that overwrites forgets the sums before it") {
+  Pipeline pipeline;
+  pipeline.first(Code::warpgroup_mma).matrix.overwrites = true;
+  CHECK(pipeline.a.report(2).empty());
+  CHECK((pipeline.out == pipeline.expected_of_last_turn()));
 }
 
 TEST_CASE("a pipeline needs each of its waits, fences and barriers") {

@@ -42,6 +42,31 @@ TEST_CASE("an exchange through shared memory needs both of its barriers") {
   }
 }
 
+TEST_CASE("two warps take turns by arriving at each other's barriers") {
+  std::vector<int> out(32);
+  Assembler a(64);
+  const Reg warp = a.with(Opcode::div, a.thread(), 32);
+  const Reg other = a.with(Opcode::bit_xor, warp, 1);
+  const Reg place = a.at(a.output(out), a.with(Opcode::rem, a.thread(), 32), 4);
+  a.emit({.code = Code::barrier_arrive, .guard = a.with(Opcode::eq, warp, 1), .count = 64});
+  a.repeat(a.constant(2), [&](Reg) {
+    a.emit({.code = Code::barrier, .inputs = {warp}, .count = 64});
+    const Reg digits = a.value(DType::i32, {.code = Code::load_global, .inputs = {place}});
+    a.emit({.code = Code::store_global, .inputs = {place, a.at(a.with(Opcode::add, warp, 1), digits, 10)}});
+    a.emit({.code = Code::barrier_arrive, .inputs = {other}, .count = 64});
+  });
+  CHECK(a.report().empty());
+  CHECK(out[5] == 1212);
+  CHECK_THAT(a.reports_without(Code::barrier_arrive).at(1), ContainsSubstring("deadlock"));
+  CHECK_THAT(a.reports_without(Code::barrier).at(0), ContainsSubstring("a race"));
+}
+
+TEST_CASE("an arrival that could count towards an earlier use of its barrier is a race") {
+  Assembler a(64);
+  a.repeat(a.constant(2), [&](Reg) { a.emit({.code = Code::barrier_arrive, .index = 3, .count = 64}); });
+  CHECK_THAT(a.report(), ContainsSubstring("a race on barrier 3"));
+}
+
 TEST_CASE("a warp barrier does not order two warps") {
   std::vector<int> out(128);
   CHECK_THAT(exchange(out, 32, 32, {.code = Code::warp_barrier}).report(),

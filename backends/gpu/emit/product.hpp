@@ -26,7 +26,4 @@ RegisterTile emit_product(Context& context, const Op& product, const Overlap& ov
 Slice declare_postponed(Context& context, const Op& product);
 void finish_postponed(Context& context, const Op& product, const Slice& postponed, const RegisterTile& sums);
 
-/// Starts a wgmma product, as one group, on the variables in `sums`.
-void start_warpgroup_product(Context& context, const Op& product, const RegisterTile& sums);
-
 }  // namespace safetile::detail::gpu

@@ -66,6 +66,8 @@ std::optional<MatrixInstruction> warpgroup_instruction(DType operand, const Shap
   return fits ? std::optional(instruction) : std::nullopt;
 }
 
+bool has_warpgroup_width(DType operand, int n) { return n <= 256 && n % (is_float(operand) || n <= 32 ? 8 : 16) == 0; }
+
 Layout sum_layout(const std::optional<MatrixInstruction>& instruction, const Shape& shape, BlockShape block,
                   bool whole_rows) {
   if (!instruction) return scalar_sum_layout(shape, block);

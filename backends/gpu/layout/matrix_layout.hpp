@@ -29,6 +29,8 @@ Fragments fragments_of(const MatrixInstruction& instruction);
 std::optional<MatrixInstruction> warp_instruction(const Target& target, DType operand);
 /// The wgmma for a product with this sum, if it has one. Its `n` is the smallest; the emitter widens it.
 std::optional<MatrixInstruction> warpgroup_instruction(DType operand, const Shape& sum);
+/// Whether a wgmma on these operands can have `n` columns.
+bool has_warpgroup_width(DType operand, int n);
 
 /// Spreads a product's sum over a block. With `whole_rows`, a warp holds entire rows as far as it can, so that row
 /// reductions, and a next product that takes the sum as its A, stay in registers.

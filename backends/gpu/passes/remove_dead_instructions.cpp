@@ -53,7 +53,7 @@ class Liveness {
       any = true;
       keep(instruction->guard);
       for (const Reg input : instruction->inputs) keep(input);
-      if (instruction->code != Code::warpgroup_mma) continue;
+      if (instruction->code != Code::warpgroup_mma || instruction->matrix.overwrites) continue;
       for (const Reg sum : instruction->outputs) keep(sum);
     }
     return any;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <list>
 
-#include "backends/gpu/emit/product.hpp"
 #include "backends/gpu/emit/tile_emitter.hpp"
+#include "backends/gpu/emit/warpgroup_product.hpp"
 #include "backends/gpu/layout/matrix_layout.hpp"
 #include "backends/gpu/passes/running_sums.hpp"
 #include "backends/gpu/schedule/ring_state.hpp"

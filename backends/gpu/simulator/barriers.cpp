@@ -41,6 +41,56 @@ void publish_mbarriers(Machine& machine) {
 
 bool is_over(const MBarrier& mbarrier, Bits parity) { return mbarrier.phases % 2 != (parity & 1); }
 
+int barrier_number(const Warp& warp, const Instruction& instruction) {
+  if (instruction.inputs.empty()) return instruction.index;
+  const Bits* numbers = warp.read(instruction.inputs[0]);
+  if (std::count(numbers, numbers + warp.lanes, numbers[0]) != warp.lanes) fail("its lanes name different barriers");
+  return static_cast<int>(numbers[0]);
+}
+
+void release_waiting(Machine& machine, Barrier& state) {
+  if (std::ssize(state.waiting) * machine.program.lanes != state.threads) {
+    if (state.agent < 0) state.agent = machine.agents++;
+    state.clock.advance(state.agent, ++state.loose_phases);
+  }
+  const SharedClock clock = std::make_shared<Clock>(std::exchange(state.clock, {}));
+  for (Warp* member : std::exchange(state.waiting, {})) {
+    member->clocks.assign(member->lanes, clock);
+    member->at_barrier = Warp::AtBarrier::released;
+  }
+  state.arrived = 0;
+}
+
+void arrive(Warp& warp, const Instruction& instruction, LaneMask active) {
+  warp.require_all(active);
+  const LaunchPlan& plan = warp.machine->program.plan;
+  const bool of_cluster = instruction.code == Code::cluster_barrier;
+  const int threads = of_cluster ? plan.threads * plan.cluster : instruction.count;
+  const int number = barrier_number(warp, instruction);
+  if (!of_cluster &&
+      (number < 0 || number >= barrier_count || threads <= 0 || threads > plan.threads || threads % warp.lanes != 0)) {
+    fail("a block of {} threads has no barrier {} among {} threads", plan.threads, number, threads);
+  }
+  Barrier& state = of_cluster ? warp.machine->cluster_barrier : warp.block->barriers[number];
+  if (state.arrived > 0 && state.threads != threads) {
+    fail("it counts {} threads at barrier {}, where others count {}", threads, number, state.threads);
+  }
+  const auto knows_last_phase = [&](const SharedClock& clock) { return (*clock)[state.agent] >= state.loose_phases; };
+  if (state.loose_phases > 0 && std::ranges::none_of(warp.clocks, knows_last_phase)) {
+    fail("a race on barrier {}: nothing orders this after its last use, so it could count towards either", number);
+  }
+  state.threads = threads;
+  state.arrived += warp.lanes;
+  warp.release(active, state.clock);
+  if (instruction.code != Code::barrier_arrive) {
+    state.waiting.push_back(&warp);
+    warp.at_barrier = Warp::AtBarrier::waiting;
+  }
+  if (state.arrived < threads) return;
+  release_waiting(*warp.machine, state);
+  if (of_cluster) publish_mbarriers(*warp.machine);
+}
+
 }  // namespace
 
 void warp_barrier(Warp& warp, LaneMask active) {
@@ -51,33 +101,7 @@ void warp_barrier(Warp& warp, LaneMask active) {
 }
 
 bool barrier(Warp& warp, const Instruction& instruction, LaneMask active) {
-  if (warp.at_barrier == Warp::AtBarrier::no) {
-    warp.require_all(active);
-    const LaunchPlan& plan = warp.machine->program.plan;
-    const bool of_cluster = instruction.code == Code::cluster_barrier;
-    const int threads = of_cluster ? plan.threads * plan.cluster : instruction.count;
-    if (!of_cluster && (instruction.index < 0 || instruction.index >= barrier_count || threads <= 0 ||
-                        threads > plan.threads || threads % warp.lanes != 0)) {
-      fail("a block of {} threads has no barrier {} among {} threads", plan.threads, instruction.index, threads);
-    }
-    Barrier& state = of_cluster ? warp.machine->cluster_barrier : warp.block->barriers[instruction.index];
-    if (!state.waiting.empty() && state.threads != threads) {
-      fail("it counts {} threads at barrier {}, where others count {}", threads, instruction.index, state.threads);
-    }
-    state.threads = threads;
-    state.waiting.push_back(&warp);
-    warp.release(active, state.clock);
-    warp.at_barrier = Warp::AtBarrier::waiting;
-    if (std::ssize(state.waiting) * warp.lanes == threads) {
-      const SharedClock clock = std::make_shared<Clock>(std::exchange(state.clock, {}));
-      for (Warp* member : state.waiting) {
-        member->clocks.assign(member->lanes, clock);
-        member->at_barrier = Warp::AtBarrier::released;
-      }
-      state.waiting.clear();
-      if (of_cluster) publish_mbarriers(*warp.machine);
-    }
-  }
+  if (warp.at_barrier == Warp::AtBarrier::no) arrive(warp, instruction, active);
   if (warp.at_barrier == Warp::AtBarrier::waiting) return false;
   warp.at_barrier = Warp::AtBarrier::no;
   return true;
@@ -177,9 +201,10 @@ bool set_registers(Warp& warp, const Instruction& instruction, LaneMask active) 
 std::string describe_wait(const Warp& warp, const Instruction& instruction, LaneMask active) {
   if (instruction.code == Code::set_registers) return "registers that no warp hands back";
   if (instruction.code != Code::mbarrier_wait) {
-    const Barrier& state =
-        instruction.code == Code::barrier ? warp.block->barriers.at(instruction.index) : warp.machine->cluster_barrier;
-    return fmt::format("{} more of {} threads", state.threads - std::ssize(state.waiting) * warp.lanes, state.threads);
+    const Barrier& state = instruction.code == Code::barrier
+                               ? warp.block->barriers.at(barrier_number(warp, instruction))
+                               : warp.machine->cluster_barrier;
+    return fmt::format("{} more of {} threads", state.threads - state.arrived, state.threads);
   }
   std::string text;
   for_each_lane(active, [&](int lane) {

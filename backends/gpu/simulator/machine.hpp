@@ -83,8 +83,11 @@ struct Warp {
 
 struct Barrier {
   int threads = 0;
+  int arrived = 0;  ///< Threads, whether they wait or not.
   std::vector<Warp*> waiting;
   Clock clock;
+  int agent = -1;
+  Time loose_phases = 0;  ///< How many ended with threads that did not wait for the end.
 };
 
 struct MBarrier {

@@ -93,7 +93,8 @@ void accumulate(Warp& warp, const Instruction& instruction, const Operand& a, co
                 std::span<const Reg> sums) {
   const int columns = instruction.matrix.n;
   std::array<std::array<float, max_columns>, warp_rows> total;
-  for (int i = 0; i < std::ssize(sums); ++i) {
+  for (auto& row : total) std::fill_n(row.begin(), columns, 0.0F);
+  for (int i = 0; i < std::ssize(sums) && !instruction.matrix.overwrites; ++i) {
     const Bits* row = warp.read(sums[i]);
     for (int lane = 0; lane < warp.lanes; ++lane) {
       const Place place = Layout.sum(lane, i);

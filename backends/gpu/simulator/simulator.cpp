@@ -68,6 +68,7 @@ bool execute(Warp& warp, const Instruction& instruction, LaneMask active) {
     case Code::pack:
     case Code::pack_cast:
     case Code::unpack:
+    case Code::widen_pair:
     case Code::thread_id:
     case Code::block_id:
     case Code::block_count:
@@ -88,6 +89,7 @@ bool execute(Warp& warp, const Instruction& instruction, LaneMask active) {
     case Code::mma: mma(warp, instruction, active); break;
     case Code::warp_barrier: warp_barrier(warp, active); break;
     case Code::barrier:
+    case Code::barrier_arrive:
     case Code::cluster_barrier: return barrier(warp, instruction, active);
     case Code::copy_async: copy_async(warp, instruction, active); break;
     case Code::copy_commit:

@@ -85,11 +85,20 @@ Bits unpack(Bits word, DType dtype, int index) {
   return ir::read_element(dtype, &shifted);
 }
 
+Bits widen_pair(Bits word, DType dtype, int pair) {
+  const auto half = [&](int index) {
+    return ir::evaluate(Opcode::cast, DType::f16, dtype, unpack(word, dtype, index));
+  };
+  return half(2 * pair) | half(2 * pair + 1) << 16;
+}
+
 Bits lane_value(const Warp& warp, const Instruction& instruction, int lane) {
   const Machine& machine = *warp.machine;
   const DType dtype = warp.dtype(instruction.outputs[0]);
   switch (instruction.code) {
     case Code::unpack: return unpack(warp.read(instruction.inputs[0])[lane], dtype, instruction.index);
+    case Code::widen_pair:
+      return widen_pair(warp.read(instruction.inputs[0])[lane], instruction.dtype, instruction.index);
     case Code::shuffle_xor: return warp.read(instruction.inputs[0])[lane ^ instruction.index];
     case Code::shuffle_from: return warp.read(instruction.inputs[0])[instruction.index];
     case Code::thread_id: return warp.first_thread + lane;

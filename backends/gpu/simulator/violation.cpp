@@ -12,6 +12,7 @@ const char* mnemonic(const Instruction& instruction) {
     case Code::pack: return "pack";
     case Code::pack_cast: return "pack_cast";
     case Code::unpack: return "unpack";
+    case Code::widen_pair: return "widen_pair";
     case Code::thread_id: return "thread_id";
     case Code::block_id: return "block_id";
     case Code::block_count: return "block_count";
@@ -32,6 +33,7 @@ const char* mnemonic(const Instruction& instruction) {
     case Code::mma: return "mma";
     case Code::warp_barrier: return "warp_barrier";
     case Code::barrier: return "barrier";
+    case Code::barrier_arrive: return "barrier_arrive";
     case Code::cluster_barrier: return "cluster_barrier";
     case Code::copy_async: return "copy_async";
     case Code::copy_commit: return "copy_commit";
