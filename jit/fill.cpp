@@ -80,6 +80,7 @@ class Fill final : public Step {
     if (!footprint_.is_empty()) queue.fill(address_of(target_), target_.layout.size(), size_of(target_.dtype), value_);
   }
 
+  void for_each_tensor(const TensorVisitor& visit) const override { visit(target_); }
   std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
     return on_same_stream(std::make_unique<Fill>(rebinding(target_), value_));
   }

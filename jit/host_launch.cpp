@@ -10,6 +10,7 @@
 
 #include "jit/kernel_state.hpp"
 #include "runtime/graph/rebinding.hpp"
+#include "runtime/hand_back.hpp"
 #include "runtime/host_stage.hpp"
 
 namespace safetile::detail {
@@ -79,7 +80,7 @@ TaskHandle make_host_launch(const KernelBase& kernel, std::span<LaunchArgument> 
   try {
     return TaskHandle(new HostLaunch(kernel.state(), uses_of(*kernel.state()), arguments));
   } catch (Error& refusal) {
-    Access::data(refusal) = std::make_shared<std::vector<TensorData>>(given_of(arguments));
+    hand_back_unmade(refusal, given_of(arguments));
     throw;
   }
 }

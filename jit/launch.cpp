@@ -3,6 +3,7 @@
 #include <safetile/errors.hpp>
 
 #include <iterator>
+#include <memory>
 #include <optional>
 
 #include "ir/diagnostics.hpp"
@@ -12,6 +13,7 @@
 #include "partition/launch_rules.hpp"
 #include "runtime/graph/graph_step.hpp"
 #include "runtime/graph/rebinding.hpp"
+#include "runtime/hand_back.hpp"
 #include "runtime/host_backend.hpp"
 #include "runtime/process.hpp"
 #include "runtime/step.hpp"
@@ -19,12 +21,32 @@
 namespace safetile::detail {
 namespace {
 
+/// The writer that moves from `arguments`, which must outlive it.
+ArgumentWriter moving(const std::span<LaunchArgument>& arguments) {
+  const auto write = [](const void* source, void* room) {
+    const auto& moved = *static_cast<const std::span<LaunchArgument>*>(source);
+    std::uninitialized_move(moved.begin(), moved.end(), static_cast<LaunchArgument*>(room));
+  };
+  return {arguments.size(), write, &arguments};
+}
+
+/// Its arguments lie after it, in the same allocation.
 class Launch final : public Step {
  public:
-  Launch(std::shared_ptr<KernelState> kernel, std::span<LaunchArgument> arguments) : kernel_(std::move(kernel)) {
-    arguments_.reserve(arguments.size());
-    for (LaunchArgument& argument : arguments) arguments_.emplace_back(std::move(argument));
+  /// It needs a kernel before anything but `take_given`.
+  static std::unique_ptr<Launch> make(const ArgumentWriter& arguments) {
+    return std::unique_ptr<Launch>(new (arguments) Launch(arguments));
   }
+  ~Launch() override { std::destroy(arguments_.begin(), arguments_.end()); }
+
+  static void* operator new(std::size_t bytes, const ArgumentWriter& arguments) {
+    return ::operator new(bytes + arguments.count * sizeof(LaunchArgument));
+  }
+  static void operator delete(void* launch, const ArgumentWriter& /*arguments*/) { ::operator delete(launch); }
+  // NOLINTNEXTLINE(misc-new-delete-overloads): the global one would be told the wrong size.
+  static void operator delete(void* launch) { ::operator delete(launch); }
+
+  void set_kernel(const std::shared_ptr<KernelState>& kernel) { kernel_ = kernel; }
 
   std::string name() const override {
     return fmt::format("a launch of kernel '{}' ({})", kernel_->function().name,
@@ -44,17 +66,11 @@ class Launch final : public Step {
     PreparedLaunch& launch = *prepared_;
     settings_.stream_device = chosen_device();
     const LaunchChanges changes = launch.update(settings_, arguments());
-    const LaunchRules rules(kernel_->function(), arguments(), where);
-    if (changes.form) {
-      check_form(launch, rules, where);
-    } else {
-      run_on(*launch.device, "launch");
-    }
-    if (changes.addresses) rules.check_disjoint(span_of(launch.footprints));
-    if (changes.scalars) kernel_->contract().enforce(kernel_->function(), launch.invocation());
-    if (changes.form && ir::program_count(launch.tiling.grid) > 0) find_code_and_claims(launch);
+    if (!changes.form) run_on(*launch.device, "launch");
+    if (changes.addresses || changes.scalars) check_changes(launch, changes, where);
     launch.accept();
   }
+  [[gnu::flatten]] Pending run(Location where) override { return run_phases(*this, where); }
 
   PerArgument<Claim> claims() const override { return prepared_->claims; }
   bool may_fail() const override { return prepared_->code != nullptr && (*prepared_->code)->may_fail(); }
@@ -69,7 +85,7 @@ class Launch final : public Step {
   void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const override {
     if (prepared_->code == nullptr) return;
     queue.launch(*prepared_->code, prepared_->invocation(), outcome);
-    counters.launches.fetch_add(1, std::memory_order_relaxed);
+    queue.backend().count_launches(1);
   }
 
   std::function<void()> as_function() const {
@@ -81,13 +97,18 @@ class Launch final : public Step {
     };
   }
 
-  std::vector<TensorData> take_given() override { return given_of({arguments_.data(), arguments_.size()}); }
+  std::vector<TensorData> take_given() override { return given_of(arguments_); }
+
+  void for_each_tensor(const TensorVisitor& visit) const override { visit_tensors(arguments_, visit); }
 
   std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
     std::vector<LaunchArgument> arguments = rebinding(this->arguments());
-    auto launch = std::make_unique<Launch>(kernel_, arguments);
+    auto launch = make(moving(arguments));
+    launch->set_kernel(kernel_);
     launch->settings_ = settings_;
-    launch->settings_.is_in_graph = true;
+    launch->settings_.is_in_graph = !rebinding.is_for_trial();
+    // The author vouched for the real values, and a trial may see others.
+    if (rebinding.is_for_trial()) launch->settings_.checked = true;
     return on_same_stream(std::move(launch));
   }
 
@@ -109,7 +130,23 @@ class Launch final : public Step {
   }
 
  private:
-  std::span<const LaunchArgument> arguments() const { return {arguments_.data(), arguments_.size()}; }
+  explicit Launch(const ArgumentWriter& arguments) {
+    static_assert(alignof(Launch) >= alignof(LaunchArgument));
+    void* const room = this + 1;
+    arguments.write(arguments.source, room);
+    arguments_ = {static_cast<LaunchArgument*>(room), arguments.count};
+  }
+
+  std::span<const LaunchArgument> arguments() const { return arguments_; }
+
+  // Out of line, so that a repeated launch runs through few cache lines: the driver's call evicts them all.
+  [[gnu::noinline]] void check_changes(PreparedLaunch& launch, LaunchChanges changes, Location where) {
+    const LaunchRules rules(kernel_->function(), arguments(), where);
+    if (changes.form) check_form(launch, rules, where);
+    if (changes.addresses) rules.check_disjoint(span_of(launch.footprints));
+    if (changes.scalars) kernel_->contract().enforce(kernel_->function(), launch.invocation());
+    if (changes.form && ir::program_count(launch.tiling.grid) > 0) find_code_and_claims(launch);
+  }
 
   Backend& find_device(const LaunchRules& rules) const {
     Backend* device = chosen_device();
@@ -172,16 +209,17 @@ class Launch final : public Step {
   }
 
   std::shared_ptr<KernelState> kernel_;
-  /// Room for four keeps a Launch under 1 KiB, which malloc serves from the thread's own cache.
-  boost::container::small_vector<LaunchArgument, 4> arguments_;
+  std::span<LaunchArgument> arguments_;
   LaunchSettings settings_;
   RecentLaunches::Loan prepared_;  // After the kernel, so that it ends first.
 };
 
 }  // namespace
 
-std::unique_ptr<Task> launch_of(std::shared_ptr<KernelState> kernel, std::span<LaunchArgument> arguments) {
-  return std::make_unique<Launch>(std::move(kernel), arguments);
+std::unique_ptr<Task> launch_of(const std::shared_ptr<KernelState>& kernel, std::span<LaunchArgument> arguments) {
+  auto launch = Launch::make(moving(arguments));
+  launch->set_kernel(kernel);
+  return launch;
 }
 
 std::function<void()> bind_on_host(Task& launch, Location where) {
@@ -189,13 +227,19 @@ std::function<void()> bind_on_host(Task& launch, Location where) {
   return static_cast<Launch&>(launch).as_function();
 }
 
-TaskHandle make_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments) {
+TaskHandle make_launch(const KernelBase& kernel, const ArgumentWriter& arguments) {
+  auto launch = Launch::make(arguments);
   try {
-    return TaskHandle(new Launch(kernel.state(), arguments));
+    launch->set_kernel(kernel.state());
   } catch (Error& refusal) {
-    Access::data(refusal) = std::make_shared<std::vector<TensorData>>(given_of(arguments));
+    hand_back_unmade(refusal, launch->take_given());
     throw;
   }
+  return TaskHandle(launch.release());
+}
+
+TaskHandle make_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments) {
+  return make_launch(kernel, moving(arguments));
 }
 
 }  // namespace safetile::detail

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <pthread.h>
 #include <safetile/errors.hpp>
+#include <safetile/stats.hpp>
 
 #include <algorithm>
 #include <cstdlib>
@@ -137,6 +138,13 @@ void Backend::wait_for_all() {
 }
 
 }  // namespace detail
+
+Stats stats() {
+  Stats total{detail::counters.compiles, detail::counters.launches, detail::counters.transfers};
+  const std::lock_guard lock(detail::installed().mutex);
+  for (const detail::Backend* backend : detail::installed().backends) total.launches += backend->launches();
+  return total;
+}
 
 const std::string& Device::name() const { return data_->name(); }
 

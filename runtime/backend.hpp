@@ -58,7 +58,7 @@ class Backend {
   virtual void free_pinned(std::byte* data);
 
   /// False in a host stage, which the device may be waiting for, and in a child of the process that opened it.
-  bool is_usable() const { return !is_in_host_stage && !is_inherited(); }
+  bool is_usable() const { return !HostStageScope::is_open() && !is_inherited(); }
   bool is_inherited() const { return generation_ != fork_generation; }
   /// Throws DeviceError unless it is usable.
   void check_usable() const {
@@ -71,6 +71,9 @@ class Backend {
     check_usable();
     return mutex_;
   }
+  /// Needs the mutex, which spares it a locked instruction.
+  void count_launches(std::int64_t count) { launches_.store(launches() + count, std::memory_order_relaxed); }
+  std::int64_t launches() const { return launches_.load(std::memory_order_relaxed); }
   PinnedPool& pinned_pool() { return pinned_pool_; }
   Queue& default_queue() { return *default_queue_; }
   /// For copies that the host waits for, which should not stand behind unrelated kernels.
@@ -96,15 +99,17 @@ class Backend {
   Queue& side_queue(Lane lane);
   [[noreturn]] void refuse_use() const;
 
-  std::string name_;
+  // What each launch touches comes first, to share a cache line.
   std::mutex mutex_;
+  std::atomic<std::int64_t> launches_{0};
+  unsigned generation_ = fork_generation;
+  Queue* default_queue_ = nullptr;
+  std::string name_;
   std::vector<std::unique_ptr<Queue>> queues_;
   std::vector<Queue*> spare_queues_;
-  Queue* default_queue_ = nullptr;
   Queue* transfer_queue_ = nullptr;
   std::array<std::atomic<Queue*>, most_branches + 2> side_queues_{};  // The branches, and then the transfers.
   PinnedPool pinned_pool_{*this};
-  unsigned generation_ = fork_generation;
 };
 
 inline Backend& backend_of(const Device& device) { return *Access::data(device); }

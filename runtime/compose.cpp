@@ -26,6 +26,9 @@ class Composite : public Task {
     for (const auto& part : parts_) part->drop_checks();
   }
 
+  void for_each_tensor(const TensorVisitor& visit) const override {
+    for (const auto& part : parts_) part->for_each_tensor(visit);
+  }
   void prepare(Location where) override {
     for (const auto& part : parts_) part->prepare(where);
   }

@@ -57,6 +57,10 @@ class Copy final : public Step {
     if (is_transfer()) ++counters.transfers;
   }
 
+  void for_each_tensor(const TensorVisitor& visit) const override {
+    visit(target_);
+    visit(source_);
+  }
   std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
     return on_same_stream(std::make_unique<Copy>(rebinding(target_), rebinding(source_)));
   }
@@ -86,7 +90,8 @@ class Copy final : public Step {
     } catch (...) {
       const std::lock_guard lock(device().mutex());
       order_step(chosen, {&written, 1}, false);
-      return record_failure(chosen, {&written, 1}, std::current_exception());
+      const auto outcome = failed_outcome(std::current_exception());
+      return {.ticket = record_step(chosen, {&written, 1}, outcome), .outcome = outcome};
     }
     const std::array claims{written, claim_whole(staged, Use::read)};
     return submit(chosen, claims, false, [&](const auto& outcome) {

@@ -33,9 +33,10 @@ class History {
   }
   /// Makes `queue` wait for those steps.
   void order_after_conflicts(Queue& queue, const Footprint& footprint, Use use) const {
-    if (only_queue_ == &queue) return;
+    if (is_only_on(queue)) return;
     for_each_conflict(footprint, use, [&](Ticket earlier) { queue.order_after(earlier); });
   }
+  bool is_only_on(const Queue& queue) const { return only_queue_ == &queue; }
   bool has_doubts() const { return !doubts_.empty(); }
   /// Adds the outcomes of the steps that wrote these elements, unless they are known to have succeeded.
   void find_doubts(const Footprint& footprint, Outcome::Inputs& doubts) const;

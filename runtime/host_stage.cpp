@@ -107,6 +107,7 @@ class FunctionStage final : public HostStage {
       : HostStage(arguments, std::move(uses)), function_(std::move(function)) {}
 
   std::string name() const override { return "a host stage"; }
+  bool has_side_effects() const override { return true; }
   std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
     std::vector<LaunchArgument> rebound = rebinding(arguments());
     return on_same_stream(std::make_unique<FunctionStage>(function_, rebound, uses()));

@@ -19,6 +19,7 @@ class HostStage : public Step {
   bool may_fail() const override { return true; }
   void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const override;
   std::vector<TensorData> take_given() override { return given_of(arguments_); }
+  void for_each_tensor(const TensorVisitor& visit) const override { visit_tensors(arguments_, visit); }
   GraphStep describe_for_graph() const override;
 
  protected:

@@ -88,14 +88,13 @@ bool Outcome::has_doomed_input() {
 }
 
 void Outcome::run_stage(const std::function<void()>& body) noexcept {
-  is_in_host_stage = true;
+  const HostStageScope scope;
   try {
     if (!has_doomed_input()) body();
   } catch (...) {
     const std::lock_guard lock(settling);
     raised_ = std::current_exception();
   }
-  is_in_host_stage = false;
 }
 
 bool Outcome::has_failed_input() const { return std::ranges::any_of(inputs_, &Outcome::has_failed); }

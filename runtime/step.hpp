@@ -39,6 +39,8 @@ class Step : public Task {
   virtual PerArgument<Claim> claims() const = 0;
   /// Whether it can raise an error of its own, and so always needs an outcome.
   virtual bool may_fail() const { return false; }
+  /// Whether it may do more than write its tensors, as the user's own code may.
+  virtual bool has_side_effects() const { return false; }
   /// Makes the step's calls, in order, with the device's mutex held. One call at most is given the outcome.
   virtual void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const = 0;
   /// For a graph, of a prepared copy.
@@ -55,7 +57,11 @@ class Step : public Task {
   /// The device of the stream that the user chose, or null.
   Backend* chosen_device() const { return stream_ ? &stream_->backend() : nullptr; }
   /// For prepare. Throws DeviceError, starting with `what`, if the stream is another device's.
-  void run_on(Backend& device, std::string_view what);
+  void run_on(Backend& device, std::string_view what) {
+    device.check_usable();
+    if (stream_ && chosen_device() != &device) refuse_stream(device, what);
+    device_ = &device;
+  }
   /// For copy: gives it this step's stream.
   std::unique_ptr<Task> on_same_stream(std::unique_ptr<Step> copy) const {
     copy->stream_ = stream_;
@@ -63,11 +69,26 @@ class Step : public Task {
   }
 
  private:
+  [[noreturn]] void refuse_stream(const Backend& device, std::string_view what) const;
+
   Backend* device_ = nullptr;
   std::shared_ptr<Queue> stream_;
 };
 
+inline void visit_tensors(std::span<const LaunchArgument> arguments, const TensorVisitor& visit) {
+  for (const LaunchArgument& argument : arguments) {
+    if (argument.tensor.dtype != DType::none) visit(argument.tensor);
+  }
+}
+
 /// Moves out the tensors that an operation was given.
-std::vector<TensorData> given_of(std::span<LaunchArgument> arguments);
+inline std::vector<TensorData> given_of(std::span<LaunchArgument> arguments) {
+  std::vector<TensorData> given;
+  for (LaunchArgument& argument : arguments) {
+    if (argument.given) [[unlikely]]
+      given.push_back(std::move(argument.tensor));
+  }
+  return given;
+}
 
 }  // namespace safetile::detail

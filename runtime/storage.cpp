@@ -57,7 +57,7 @@ Storage::Storage(Backend& backend, std::byte* data, std::int64_t bytes)
 
 Storage::~Storage() {
   if (data_ == nullptr || borrowed_ || backend_.is_inherited()) return;
-  if (!is_in_host_stage) {
+  if (!HostStageScope::is_open()) {
     release(backend_, history_, data_, pinned_bytes_);
     return;
   }

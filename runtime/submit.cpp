@@ -29,20 +29,10 @@ std::shared_ptr<Outcome> order_step(Queue& queue, std::span<const Claim> claims,
   return may_fail || !doubts.empty() ? std::make_shared<Outcome>(std::move(doubts)) : nullptr;
 }
 
-Pending record_step(Queue& queue, std::span<const Claim> claims, std::shared_ptr<Outcome> outcome) {
-  const Ticket ticket = queue.end();
-  if (outcome) outcome->ticket = ticket;
-  for (const Claim& claim : claims) {
-    claim.storage->history().record(*claim.footprint, claim.use, ticket, outcome);
-    claim.storage->owe_zeros(0);
-  }
-  return {.ticket = ticket, .outcome = std::move(outcome)};
-}
-
-Pending record_failure(Queue& queue, std::span<const Claim> claims, const std::exception_ptr& error) {
+std::shared_ptr<Outcome> failed_outcome(const std::exception_ptr& error) {
   auto outcome = std::make_shared<Outcome>(Outcome::Inputs());
   outcome->settle(error);
-  return record_step(queue, claims, std::move(outcome));
+  return outcome;
 }
 
 void wait_for_conflicts(const Claim& claim) {

@@ -23,27 +23,51 @@ struct Claim {
 
 /// Makes `queue` wait for each step that conflicts with the claims. Returns the new step's outcome, if it needs one.
 std::shared_ptr<Outcome> order_step(Queue& queue, std::span<const Claim> claims, bool may_fail);
-Pending record_step(Queue& queue, std::span<const Claim> claims, std::shared_ptr<Outcome> outcome);
-/// Notes a step that could not be queued, so that it poisons what it would have written.
-Pending record_failure(Queue& queue, std::span<const Claim> claims, const std::exception_ptr& error);
+/// The outcome of a step that could not be queued, so that it poisons what it would have written.
+std::shared_ptr<Outcome> failed_outcome(const std::exception_ptr& error);
+
+/// Whether a step needs no wait, no clearing and no doubt about its inputs, as when one queue does all the work.
+inline bool follows_plainly(const Queue& queue, std::span<const Claim> claims) {
+  bool is_plain = true;
+  for (const Claim& claim : claims) {
+    const History& history = claim.storage->history();
+    is_plain = is_plain && claim.storage->zeros_owed() == 0 && history.is_only_on(queue) && !history.has_doubts();
+  }
+  return is_plain;
+}
+
+inline Ticket record_step(Queue& queue, std::span<const Claim> claims, const std::shared_ptr<Outcome>& outcome) {
+  const Ticket ticket = queue.end();
+  if (outcome) outcome->ticket = ticket;
+  for (const Claim& claim : claims) {
+    claim.storage->history().record(*claim.footprint, claim.use, ticket, outcome);
+    claim.storage->owe_zeros(0);
+  }
+  return ticket;
+}
 
 /// Calls `enqueue(outcome)` so that results are those of running all steps in the order of their submission.
 /// A step whose input is known to be poisoned is skipped, and one that the device turns away fails.
 template <class Enqueue>
 Pending submit(Queue& queue, std::span<const Claim> claims, bool may_fail, const Enqueue& enqueue) {
-  std::unique_lock lock(queue.backend().mutex());
-  std::shared_ptr<Outcome> outcome = order_step(queue, claims, may_fail);
-  try {
-    if (outcome && outcome->has_failed_input()) {
-      outcome->settle();
-    } else {
-      enqueue(outcome);
+  Pending pending;
+  std::shared_ptr<Outcome>& outcome = pending.outcome;
+  {
+    const std::lock_guard lock(queue.backend().mutex());
+    if (may_fail || !follows_plainly(queue, claims)) outcome = order_step(queue, claims, may_fail);
+    try {
+      if (outcome && outcome->has_failed_input()) {
+        outcome->settle();
+      } else {
+        enqueue(outcome);
+      }
+    } catch (const DeviceError&) {
+      outcome = failed_outcome(std::current_exception());
+      pending.ticket = record_step(queue, claims, outcome);
+      return pending;
     }
-  } catch (const DeviceError&) {
-    return record_failure(queue, claims, std::current_exception());
+    pending.ticket = record_step(queue, claims, outcome);
   }
-  Pending pending = record_step(queue, claims, std::move(outcome));
-  lock.unlock();
   queue.hold_back(pending.ticket.serial);
   return pending;
 }

@@ -1,6 +1,5 @@
 #include "runtime/task.hpp"
 
-#include <fmt/core.h>
 #include <safetile/errors.hpp>
 
 #include <algorithm>
@@ -9,11 +8,11 @@
 #include <utility>
 
 #include "runtime/backend.hpp"
+#include "runtime/hand_back.hpp"
 #include "runtime/process.hpp"
 #include "runtime/workers.hpp"
 
-namespace safetile {
-namespace detail {
+namespace safetile::detail {
 
 Task& TaskHandle::live() const {
   if (!task_) throw OwnershipError("this operation has been run or moved from; make another with st::launch");
@@ -36,10 +35,7 @@ Task* TaskHandle::release() {
 Pending TaskHandle::run(Location where) {
   const std::unique_ptr<Task> task(release());
   try {
-    task->prepare(where);
-    Pending pending = task->enqueue();
-    task->take_given().swap(pending.given);
-    return pending;
+    return task->run(where);
   } catch (Error& refusal) {
     Access::data(refusal) = std::make_shared<std::vector<TensorData>>(task->take_given());
     throw;
@@ -48,7 +44,11 @@ Pending TaskHandle::run(Location where) {
 
 void TaskHandle::WarnAndDelete::operator()(Task* task) const {
   // An exception that abandons the operation says enough.
-  if (std::uncaught_exceptions() == 0) warn(task->name(), " was never run; add .sync() or .async()");
+  if (std::uncaught_exceptions() == 0) {
+    warn(task->name(), " was never run; add .sync() or .async()");
+  } else {
+    hand_back_abandoned(*task);
+  }
   delete task;
 }
 
@@ -69,15 +69,6 @@ void check_usable(const Pending& pending) {
   for (const Pending& step : steps_of(pending)) step.ticket.queue->backend().check_usable();
 }
 
-/// For a handler. Other threads may hold the same exception, so the tensors go with a copy of it.
-template <class Failure>
-[[noreturn]] void rethrow_with(const Failure& failure, std::vector<TensorData> given) {
-  if (given.empty()) throw;
-  Failure copy = failure;
-  Access::data(static_cast<Error&>(copy)) = std::make_shared<std::vector<TensorData>>(std::move(given));
-  throw std::move(copy);
-}
-
 }  // namespace
 
 bool Pending::is_ready() const {
@@ -90,6 +81,7 @@ bool Pending::is_ready() const {
 
 std::vector<TensorData> Pending::collect() {
   check_usable(*this);
+  drop_unclaimed();
   Pending work = std::exchange(*this, {});
   try {
     for (const Pending& step : steps_of(work)) step.ticket.queue->wait(step.ticket.serial);
@@ -97,10 +89,8 @@ std::vector<TensorData> Pending::collect() {
       if (step.outcome)
         step.outcome->collect("this operation was skipped, as it reads a tensor that failed work poisoned");
     }
-  } catch (const KernelError& failure) {
-    rethrow_with(failure, std::move(work.given));
-  } catch (const DeviceError& failure) {
-    rethrow_with(failure, std::move(work.given));
+  } catch (...) {
+    rethrow_with(std::move(work.given));
   }
   return std::move(work.given);
 }
@@ -126,19 +116,4 @@ void Waiter::call_when_ready(void (*resume)(void*), void* address) {
   });
 }
 
-}  // namespace detail
-
-detail::TensorData Error::take(std::size_t index, detail::DType dtype, int rank) const {
-  if (!data_ || index >= data_->size() || !(*data_)[index].storage) {
-    throw OwnershipError(fmt::format(
-        "this error holds no tensor {}: it hands back, once, each that was given to a refused launch", index));
-  }
-  detail::TensorData& tensor = (*data_)[index];
-  if (tensor.dtype != dtype || tensor.layout.rank != rank) {
-    throw OwnershipError(fmt::format("tensor {} of this error has type {} and rank {}; reclaim it as that", index,
-                                     name_of(tensor.dtype), tensor.layout.rank));
-  }
-  return std::move(tensor);
-}
-
-}  // namespace safetile
+}  // namespace safetile::detail

@@ -2,15 +2,19 @@
 
 #include <safetile/detail/task.hpp>
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace safetile::detail {
 
 class Rebinding;
 class Step;
+
+using TensorVisitor = std::function<void(const TensorData&)>;
 
 /// What an st::Op holds. Running it has two phases, so that an operation made of several can be refused as a whole.
 class Task {
@@ -28,7 +32,9 @@ class Task {
   /// For st::unsafe::without_checks.
   virtual void drop_checks() = 0;
 
-  /// For a graph: the same work on the tensors that `rebinding` gives, not yet prepared.
+  /// Visits its tensor arguments in order, prepared or not. Some may have been moved from.
+  virtual void for_each_tensor(const TensorVisitor& visit) const = 0;
+  /// For a graph or a trial: the same work on the tensors that `rebinding` gives, not yet prepared.
   virtual std::unique_ptr<Task> copy(const Rebinding& rebinding) const = 0;
 
   /// Makes every check and compiles what is needed. It queues nothing.
@@ -38,6 +44,17 @@ class Task {
   virtual Pending enqueue() = 0;
   /// Gives up the tensors that it was given, in order.
   virtual std::vector<TensorData> take_given() = 0;
+  /// The three in turn. An override only spares the virtual calls.
+  virtual Pending run(Location where) { return run_phases(*this, where); }
+
+ protected:
+  template <class Self>
+  static Pending run_phases(Self& task, Location where) {
+    task.prepare(where);
+    Pending pending = task.enqueue();
+    if (std::vector<TensorData> given = task.take_given(); !given.empty()) pending.given = std::move(given);
+    return pending;
+  }
 };
 
 }  // namespace safetile::detail

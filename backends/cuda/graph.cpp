@@ -33,21 +33,24 @@ bool any_may_fail(const KernelGraph& kernels) {
   return std::ranges::any_of(kernels.nodes, [](const KernelNode& node) { return node.code->may_fail(); });
 }
 
+bool any_prints(const KernelGraph& kernels) {
+  return std::ranges::any_of(
+      kernels.nodes, [](const KernelNode& node) { return static_cast<const Launchable&>(*node.code).prints(); });
+}
+
 class LoadedGraph final : public Launchable {
  public:
   /// `collector` is null if no kernel may fail.
   LoadedGraph(std::shared_ptr<const KernelGraph> kernels, std::shared_ptr<GraphInstance> instance, CUfunction collector)
-      : Launchable(nullptr, any_may_fail(*kernels)),
+      : Launchable(nullptr, any_may_fail(*kernels), any_prints(*kernels)),
         kernels_(std::move(kernels)),
         instance_(std::move(instance)),
         collector_(collector) {
-    for (const KernelNode& node : kernels_->nodes) {
-      prints_ = prints_ || static_cast<const LoadedKernel&>(*node.code).prints();
-      most_checks_ = std::max(most_checks_, node.code->check_count());
-    }
+    for (const KernelNode& node : kernels_->nodes) most_checks_ = std::max(most_checks_, node.code->check_count());
   }
 
   void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const override {
+    const ContextScope scope(instance_->context());
     instance_->launch(stream, kernels_, invocation.arguments);
     if (!may_fail()) return;
     std::uint32_t* flags = kernels_->fault_flags;
@@ -57,7 +60,6 @@ class LoadedGraph final : public Launchable {
     check(driver().cuLaunchKernel(collector_, 1, 1, 1, collector_threads, 1, 1, 0, stream, parameters.data(), nullptr),
           "collect the faults of a graph");
   }
-  bool prints() const override { return prints_; }
   std::exception_ptr error_for(ir::Fault fault) const override {
     if (!fault) return nullptr;
     return kernels_->nodes.at(*fault / most_checks_).code->error_for(*fault % most_checks_);
@@ -69,7 +71,6 @@ class LoadedGraph final : public Launchable {
   std::shared_ptr<const KernelGraph> kernels_;
   std::shared_ptr<GraphInstance> instance_;
   CUfunction collector_;
-  bool prints_ = false;
   int most_checks_ = 1;
 };
 

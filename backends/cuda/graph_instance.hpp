@@ -19,6 +19,7 @@ class GraphInstance {
   GraphInstance& operator=(const GraphInstance&) = delete;
   ~GraphInstance() { destroy(); }
 
+  CUcontext context() const { return context_; }
   /// Whether they have the code and the edges that it was built with.
   bool fits(const KernelGraph& kernels) const;
   /// Updates the nodes whose arguments differ from the last launch's, which does not affect launches in flight.

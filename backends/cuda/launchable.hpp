@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <utility>
 
 #include "backends/cuda/driver.hpp"
 #include "runtime/queue.hpp"
@@ -10,11 +12,15 @@ namespace safetile::detail::cuda {
 /// What a stream launches as one step: a kernel, or a graph of them.
 class Launchable : public Executable {
  public:
-  using Executable::Executable;
+  Launchable(std::shared_ptr<const ir::Function> traced, bool may_fail, bool prints)
+      : Executable(std::move(traced), may_fail), prints_(prints) {}
 
-  /// Needs the device's mutex and context. `fault_flag` is used if may_fail().
+  /// Needs the device's mutex, but not its context. `fault_flag` is used if may_fail().
   virtual void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const = 0;
-  virtual bool prints() const = 0;
+  bool prints() const { return prints_; }
+
+ private:
+  bool prints_;
 };
 
 }  // namespace safetile::detail::cuda

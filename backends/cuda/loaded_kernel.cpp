@@ -31,11 +31,16 @@ std::optional<std::size_t> offset_in_arguments(const gpu::KernelParameter& param
   }
 }
 
+[[noreturn, gnu::noinline]] void refuse_grid(const std::string& kernel, std::int64_t blocks) {
+  throw ShapeError(
+      fmt::format("kernel '{}': {} programs are more than a CUDA grid holds; use larger tiles", kernel, blocks));
+}
+
 }  // namespace
 
 LoadedKernel::LoadedKernel(const Chip& chip, const std::shared_ptr<const ir::Function>& traced, const Binary& binary)
-    : Launchable(traced, reports_faults(binary.plan)),
-      prints_(ir::contains(traced->body, Opcode::print)),
+    : Launchable(traced, reports_faults(binary.plan), ir::contains(traced->body, Opcode::print)),
+      context_(chip.context),
       name_(traced->name),
       plan_(binary.plan),
       module_(chip.context, binary.artifacts.bytes),
@@ -89,10 +94,7 @@ CUDA_KERNEL_NODE_PARAMS LoadedKernel::bind(const ir::Invocation& invocation, con
   std::int64_t blocks = ir::program_count(invocation.grid);
   if (plan_.persistent)
     blocks = std::min(resident_blocks_, (blocks + plan_.cluster - 1) / plan_.cluster * plan_.cluster);
-  if (blocks > std::numeric_limits<std::int32_t>::max()) {
-    throw ShapeError(
-        fmt::format("kernel '{}': {} programs are more than a CUDA grid holds; use larger tiles", name_, blocks));
-  }
+  if (blocks > std::numeric_limits<std::int32_t>::max()) refuse_grid(name_, blocks);
   for (std::size_t i = 0; i < tensor_maps_.size(); ++i) {
     const gpu::TensorMap& map = plan_.tensor_maps[i];
     addresses_[i] = tensor_maps_[i].find_or_encode(map, invocation.arguments[map.argument]);
@@ -110,11 +112,26 @@ CUDA_KERNEL_NODE_PARAMS LoadedKernel::bind(const ir::Invocation& invocation, con
   return call;
 }
 
-void LoadedKernel::launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const {
+CUresult LoadedKernel::try_launch(CUstream stream, const ir::Invocation& invocation,
+                                  const std::uint32_t* fault_flag) const {
   const CUDA_KERNEL_NODE_PARAMS call = bind(invocation, fault_flag);
-  const CUresult result = driver().cuLaunchKernel(function_, call.gridDimX, 1, 1, call.blockDimX, 1, 1,
-                                                  call.sharedMemBytes, stream, call.kernelParams, nullptr);
+  return driver_.cuLaunchKernel(function_, call.gridDimX, 1, 1, call.blockDimX, 1, 1, call.sharedMemBytes, stream,
+                                call.kernelParams, nullptr);
+}
+
+[[gnu::noinline]] void LoadedKernel::launch_in_context(CUstream stream, const ir::Invocation& invocation,
+                                                       const std::uint32_t* fault_flag) const {
+  const ContextScope scope(context_);
+  const CUresult result = try_launch(stream, invocation, fault_flag);
   if (result != CUDA_SUCCESS) fail(result, fmt::format("launch kernel '{}'", name_));
+}
+
+// The context is nearly always current, and a launch that the driver refuses for want of it has done nothing. Encoding
+// a tensor map needs it beforehand.
+[[gnu::flatten]] void LoadedKernel::launch(CUstream stream, const ir::Invocation& invocation,
+                                           const std::uint32_t* fault_flag) const {
+  if (!tensor_maps_.empty() || try_launch(stream, invocation, fault_flag) != CUDA_SUCCESS)
+    launch_in_context(stream, invocation, fault_flag);
 }
 
 }  // namespace safetile::detail::cuda

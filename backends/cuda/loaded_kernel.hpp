@@ -19,7 +19,6 @@ class LoadedKernel final : public Launchable {
   LoadedKernel(const Chip& chip, const std::shared_ptr<const ir::Function>& traced, const Binary& binary);
 
   void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const override;
-  bool prints() const override { return prints_; }
   bool starts_early() const { return plan_.starts_early; }
   /// What `launch` would pass to the driver, valid while the device's mutex is held and until the next call.
   CUDA_KERNEL_NODE_PARAMS bind(const ir::Invocation& invocation, const std::uint32_t* fault_flag) const;
@@ -35,9 +34,12 @@ class LoadedKernel final : public Launchable {
     Bits* value;
   };
 
-  bool prints_;
   std::int64_t count_resident_blocks(const Chip& chip) const;
+  void launch_in_context(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const;
+  CUresult try_launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const;
 
+  const Driver& driver_ = driver();
+  CUcontext context_;
   std::string name_;
   gpu::LaunchPlan plan_;
   Module module_;

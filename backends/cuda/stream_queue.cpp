@@ -128,16 +128,16 @@ class StreamQueue final : public Queue {
 
   void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
               const std::shared_ptr<Outcome>& outcome) override {
-    const ContextScope scope(chip_.context);
-    if (++launches_ % launches_per_mark == 0) mark_from(end().serial);
+    if (++launches_ % launches_per_mark == 0) mark_end();
     std::uint32_t* const flag = code->may_fail() ? spare_flag() : nullptr;
     Serial& last_launch = last_launch_of(code);
-    static_cast<const Launchable&>(*code).launch(stream_, invocation, flag);
+    const auto& launchable = static_cast<const Launchable&>(*code);
+    launchable.launch(stream_, invocation, flag);
     if (flag != nullptr) {
       spare_flags_.pop_back();
       outcome->watch(flag, gpu::no_fault);
     }
-    has_printed_ = has_printed_ || static_cast<const Launchable&>(*code).prints();
+    has_printed_ = has_printed_ || launchable.prints();
     last_launch = note_step(outcome, code.get(), flag);
   }
 
@@ -187,8 +187,9 @@ class StreamQueue final : public Queue {
   }
 
   // Flags are in host memory that the GPU can write, so a kernel that does not fail costs no copy and no clearing.
-  std::uint32_t* spare_flag() {
+  [[gnu::noinline]] std::uint32_t* spare_flag() {
     if (spare_flags_.empty()) {
+      const ContextScope scope(chip_.context);
       constexpr std::size_t batch = 1024;
       void* memory = nullptr;
       check(driver().cuMemHostAlloc(&memory, batch * sizeof(std::uint32_t), CU_MEMHOSTALLOC_DEVICEMAP),
@@ -217,6 +218,11 @@ class StreamQueue final : public Queue {
     marks_.push_back({end().serial, spare_events_.back()});
     spare_events_.pop_back();
     return marks_.back().event;
+  }
+
+  [[gnu::noinline]] void mark_end() {
+    const ContextScope scope(chip_.context);
+    mark_from(end().serial);
   }
 
   void retire_passed_marks() {

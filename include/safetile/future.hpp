@@ -3,6 +3,7 @@
 #include <safetile/detail/consumable.hpp>
 #include <safetile/detail/forbid.hpp>
 #include <safetile/detail/task.hpp>
+#include <safetile/errors.hpp>
 
 #include <coroutine>
 #include <tuple>
@@ -67,9 +68,15 @@ class SAFETILE_CONSUMABLE Future {
 
  private:
   friend detail::Access;
-  SAFETILE_MAKES_LIVE explicit Future(detail::Pending pending) : data_(std::move(pending)) {}
+  SAFETILE_MAKES_LIVE Future(detail::TaskHandle& task, detail::Location where) : data_(task.run(where)) {}
 
   detail::Pending data_;
 };
+
+/// In the handler of any exception that an operation threw, a host stage's own included: as Error::reclaim.
+template <class T, int Rank>
+Tensor<T, Rank> reclaim(std::size_t index = 0) {
+  return detail::Access::make<Tensor<T, Rank>>(detail::reclaim_in_handler(index, detail::dtype_of<T>, Rank));
+}
 
 }  // namespace safetile

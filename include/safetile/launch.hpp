@@ -6,6 +6,7 @@
 #include <safetile/partition.hpp>
 
 #include <array>
+#include <new>
 #include <utility>
 
 namespace safetile {
@@ -34,9 +35,12 @@ auto bind_arguments(SAFETILE_STAYS_LIVE Arguments&&... arguments) {
 template <class Body, class... Constants, class... Arguments>
 Op<detail::LaunchResult<Arguments...>> launch(const Kernel<Body, Constants...>& kernel,
                                               SAFETILE_STAYS_LIVE Arguments&&... arguments) {
-  auto bound =
-      detail::bind_arguments<typename Kernel<Body, Constants...>::Signature>(std::forward<Arguments>(arguments)...);
-  return detail::Access::make<Op<detail::LaunchResult<Arguments...>>>(detail::make_launch(kernel, bound));
+  const auto write = [&](void* room) {
+    ::new (room) std::array<detail::LaunchArgument, sizeof...(Arguments)>(
+        detail::bind_arguments<typename Kernel<Body, Constants...>::Signature>(std::forward<Arguments>(arguments)...));
+  };
+  return detail::Access::make<Op<detail::LaunchResult<Arguments...>>>(
+      detail::make_launch(kernel, detail::argument_writer(sizeof...(Arguments), write)));
 }
 
 SAFETILE_LENDING_END

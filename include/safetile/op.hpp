@@ -48,7 +48,7 @@ class SAFETILE_CONSUMABLE [[nodiscard("an operation does nothing until it is run
 
   /// Checks and queues the work. A refusal is thrown here; a failure while it runs, by the future.
   SAFETILE_CONSUMES Future<Result> async(detail::Location where = detail::Location::here()) && {
-    return detail::Access::make<Future<Result>>(data_.run(where));
+    return detail::Access::make<Future<Result>>(data_, where);
   }
   /// Runs the work and waits for it.
   SAFETILE_CONSUMES Result sync(detail::Location where = detail::Location::here()) && {
@@ -68,7 +68,7 @@ class SAFETILE_CONSUMABLE [[nodiscard("an operation does nothing until it is run
 
  private:
   friend detail::Access;
-  SAFETILE_MAKES_LIVE explicit Op(detail::TaskHandle task) : data_(std::move(task)) {}
+  SAFETILE_MAKES_LIVE explicit Op(detail::TaskHandle&& task) : data_(std::move(task)) {}
 
   detail::TaskHandle data_;
 };

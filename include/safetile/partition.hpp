@@ -10,6 +10,12 @@
 #include <utility>
 
 namespace safetile {
+namespace detail {
+
+/// Moves from `tensor`, unless the same operation is about to be made again.
+TensorData give_away(TensorData& tensor);
+
+}  // namespace detail
 
 /// A tensor to be cut into disjoint tiles, one for each program; the kernel's Mut gives their extents.
 /// It holds the tensor itself if `Owned`, and else a view of it.
@@ -68,7 +74,7 @@ Partition<T, Rank> partition(SAFETILE_STAYS_LIVE Tensor<T, Rank>& tensor) {
 /// Gives a tensor to a launch. The operation's result hands it back; if the launch is refused, the error does.
 template <class T, int Rank>
 Partition<T, Rank, true> partition(Tensor<T, Rank>&& tensor) {
-  return detail::Access::make<Partition<T, Rank, true>>(std::move(detail::Access::data(tensor)));
+  return detail::Access::make<Partition<T, Rank, true>>(detail::give_away(detail::Access::data(tensor)));
 }
 
 template <class T, int Rank>

@@ -56,6 +56,7 @@ bool Rebinding::affects(const TensorData& view) const {
 }
 
 TensorData Rebinding::operator()(const TensorData& view) const {
+  if (substitute_ && view.storage) return substitute_(view);
   if (!affects(view)) return view;
   was_used_ = true;
   if (view.layout == old_.layout) return replacement_;

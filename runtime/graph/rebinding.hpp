@@ -2,8 +2,10 @@
 
 #include <safetile/detail/task.hpp>
 
+#include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace safetile::detail {
@@ -15,7 +17,11 @@ class Rebinding {
   Rebinding() = default;
   /// Throws unless the two can stand for each other.
   Rebinding(TensorData old, TensorData replacement);
+  /// For the tuner's trials, which are in no graph: each view that has storage becomes what `substitute` returns.
+  using Substitute = std::function<TensorData(const TensorData&)>;
+  explicit Rebinding(Substitute substitute) : substitute_(std::move(substitute)) {}
 
+  bool is_for_trial() const { return static_cast<bool>(substitute_); }
   /// Whether a view has elements of the old tensor.
   bool affects(const TensorData& view) const;
   /// Throws ShapeError for a view that is affected and has no counterpart.
@@ -30,6 +36,7 @@ class Rebinding {
 
   TensorData old_;
   TensorData replacement_;
+  Substitute substitute_;
   mutable bool was_used_ = false;
 };
 

@@ -23,9 +23,10 @@ class Launches final : public Step {
   void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const override {
     if (!stage_.code) return;
     queue.launch(stage_.code, {params_}, outcome);
-    counters.launches.fetch_add(stage_.launches, std::memory_order_relaxed);
+    queue.backend().count_launches(stage_.launches);
   }
 
+  void for_each_tensor(const TensorVisitor& /*visit*/) const override { refuse_capture(); }
   std::unique_ptr<Task> copy(const Rebinding& /*rebinding*/) const override { refuse_capture(); }
   GraphStep describe_for_graph() const override { refuse_capture(); }
 
@@ -47,6 +48,7 @@ class Replay final : public Task {
   void drop_checks() override {}
   void set_queue(std::shared_ptr<Queue> queue) override { stream_ = std::move(queue); }
 
+  void for_each_tensor(const TensorVisitor& visit) const override { plan_->task->for_each_tensor(visit); }
   // Another graph takes in the steps themselves.
   std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
     std::unique_ptr<Task> steps = plan_->task->copy(rebinding);

@@ -90,11 +90,28 @@ class TaskHandle {
   std::unique_ptr<Task, WarnAndDelete> task_;
 };
 
-/// Moves from `arguments`. Throws CompileError if the kernel cannot be traced; all other checks wait for the run.
+/// Constructs a launch's arguments where they will stay, so that they are never moved.
+struct ArgumentWriter {
+  std::size_t count;
+  void (*write)(const void* source, void* room);
+  const void* source;
+};
+
+/// `write(room)` constructs `count` arguments, and must outlive the result.
+template <class Write>
+ArgumentWriter argument_writer(std::size_t count, const Write& write) {
+  return {count, [](const void* source, void* room) { (*static_cast<const Write*>(source))(room); }, &write};
+}
+
+/// Throws CompileError if the kernel cannot be traced; all other checks wait for the run.
+TaskHandle make_launch(const KernelBase& kernel, const ArgumentWriter& arguments);
+/// Moves from `arguments`.
 TaskHandle make_launch(const KernelBase& kernel, std::span<LaunchArgument> arguments);
 /// Consumes the steps.
 TaskHandle make_sequence(std::span<TaskHandle* const> steps);
 TaskHandle make_when_all(std::span<TaskHandle* const> branches);
 TaskHandle make_fill(TensorData target, Bits value);
+/// For st::reclaim.
+TensorData reclaim_in_handler(std::size_t index, DType dtype, int rank);
 
 }  // namespace safetile::detail

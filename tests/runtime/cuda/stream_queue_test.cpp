@@ -30,6 +30,27 @@ TEST_CASE("another library's context is current again after each call") {
   CHECK(std::exchange(fake_driver().current, nullptr) == foreign);
 }
 
+TEST_CASE("a launch runs once whichever context is current") {
+  int other = 0;
+  const Device device = picking_device(false);
+  const auto x = from_host(device, counting(4));
+  for (auto* const context : {reinterpret_cast<CUcontext>(&other), CUcontext{}}) {
+    auto z = zeros<int>(device, {4});
+    int launches = 0;
+    const auto picking = std::exchange(fake_driver().on_launch, nullptr);
+    fake_driver().on_launch = [&](const auto& call) {
+      ++launches;
+      return picking(call);
+    };
+    fake_driver().current = context;
+    launch(pick, partition(z), x, 2).async();
+    if (context != nullptr) CHECK(std::exchange(fake_driver().current, nullptr) == context);
+    fake_driver().on_launch = picking;
+    CHECK(launches == 1);
+    CHECK(z.to_host().front() == x.to_host()[2]);
+  }
+}
+
 TEST_CASE("an event is recorded only where two streams conflict") {
   const Device device = picking_device(false);
   const Stream first(device);

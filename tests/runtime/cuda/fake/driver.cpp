@@ -216,6 +216,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuui
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
                         unsigned threads_y, unsigned threads_z, unsigned shared_bytes, CUstream stream,
                         void** parameters, void** extra) {
+  if (in_context() != CUDA_SUCCESS) return in_context();
   return enqueue(stream, fake_driver().on_launch({blocks, threads, shared_bytes, parameters, function->name}));
 }
 
