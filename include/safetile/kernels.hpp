@@ -3,9 +3,14 @@
 
 #include <safetile/kernels/cross_entropy.hpp>
 #include <safetile/kernels/cumulative_sum.hpp>
+#include <safetile/kernels/decode_attention.hpp>
 #include <safetile/kernels/dropout.hpp>
 #include <safetile/kernels/embedding.hpp>
+#include <safetile/kernels/gated_mlp.hpp>
 #include <safetile/kernels/gemm.hpp>
+#include <safetile/kernels/gemm_block_scaled.hpp>
+#include <safetile/kernels/gemm_int4.hpp>
+#include <safetile/kernels/gemv.hpp>
 #include <safetile/kernels/histogram.hpp>
 #include <safetile/kernels/layer_norm.hpp>
 #include <safetile/kernels/layer_norm_backward.hpp>

@@ -44,6 +44,15 @@ TEMPLATE_TEST_CASE("every tile of gemm gives the product", "", bf16, float) {
   }
 }
 
+TEST_CASE("gemm takes each type of operand") {
+  ON_EACH_DEVICE(device);
+  check_gemm<f16>(device, {20, 70, 150});
+  check_gemm<tf32, float>(device, {20, 70, 90});
+  check_gemm<f8e4m3, bf16>(device, {20, 70, 300});
+  check_gemm<std::int8_t, std::int32_t>(device, {20, 70, 300}, {.split_k = 2});
+  check_gemm<double>(device, {20, 70, 40});
+}
+
 TEST_CASE("gemm by rule on shapes that fill a device") {
   const Device device = Device::best();
   const int scale = is_gpu(device) ? 4 : 1;
@@ -59,6 +68,7 @@ TEST_CASE("gemm of nothing, and over a depth of 0") {
   check_gemm<bf16>(device, {0, 8, 8});
   check_gemm<bf16>(device, {8, 0, 8});
   check_gemm<bf16>(device, {5, 8, 0}, {.split_k = 3});
+  check_gemm<float>(device, {5, 8, 0});
 }
 
 TEST_CASE("gemm's epilogue gets rows, matrices, single elements and numbers, with and without a split", "[sanitize]") {

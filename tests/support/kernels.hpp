@@ -5,12 +5,15 @@
 
 #include <limits>
 
+#include "bench/kernels.hpp"
+
 namespace safetile::test {
 
-inline constexpr float infinity = std::numeric_limits<float>::infinity();
+using bench::kernels::axpy;
+using bench::kernels::gemm;
+using bench::kernels::multiply;
 
-template <class T, int N>
-const Kernel axpy{"axpy", [](Mut<T, N> y, Ref<T, dyn> x, Scalar<T> a) { y.store(a * x.load_like(y) + y.load()); }};
+inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
 template <class T, int M, int N>
 const Kernel add{
@@ -28,21 +31,6 @@ const Kernel softmax{"softmax", [](Mut<T, M, N> z, Ref<T, dyn, dyn> x) {
   const auto weights = exp(values - reduce_max<1>(values));
   z.store(cast<T>(weights / reduce_sum<1>(weights)));
 }};
-
-/// The tile of a x b that belongs to `c`.
-template <int BK, class T, class U, int BM, int BN>
-Tile<float, BM, BN> multiply(const Mut<U, BM, BN>& c, const Ref<T, dyn, dyn>& a, const Ref<T, dyn, dyn>& b) {
-  require(a.extent(1) == b.extent(0), "inner extents must agree");
-  Tile<float, BM, BN> sum = 0;
-  for (auto k : range(ceil_div(a.extent(1), BK))) {
-    sum = mma(load_tile<BM, BK>(a, {c.index(0), k}), load_tile<BK, BN>(b, {k, c.index(1)}), sum);
-  }
-  return sum;
-}
-
-template <class T, int BM, int BN, int BK>
-const Kernel gemm{
-    "gemm", [](Mut<T, BM, BN> c, Ref<T, dyn, dyn> a, Ref<T, dyn, dyn> b) { c.store(cast<T>(multiply<BK>(c, a, b))); }};
 
 template <class T, int BM, int BN, int BK>
 const Kernel gemm_bias_relu{"gemm_bias_relu",

@@ -55,7 +55,7 @@ struct Gemm {
     void operator()(Mut<Accumulator<T>, 1, Rows, Columns> partials, Operand a, Operand b, Index splits) const {
       const Index part = partials.index(0);
       const auto steps = steps_of_split(ceil_div(a.extent(Rank - 1), Depth), part % splits, splits);
-      partials[0].store(
+      partials.store(
           sum_of_products<Rows, Columns, Depth>(a, b, part / splits, partials.index(1), partials.index(2), steps));
     }
   };

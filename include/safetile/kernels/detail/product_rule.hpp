@@ -26,12 +26,16 @@ struct Machine {
   double launch_cycles = 6000;
 };
 
-inline Machine machine_for(const Device& device, DType operand) {
-  const int processors = device.processors();
-  const int shared_bytes = device.shared_bytes();
+/// The rates are those of a core with 512-bit vectors, and of an H100. Only their ratios matter.
+inline Machine machine_for(int processors, int shared_bytes, DType operand) {
   if (shared_bytes == 0) return {processors, 0, operand == DType::f64 ? 16.0 : 32.0, 3, 8};
   const bool on_tensor_cores = is_narrow_float(operand) || size_of(operand) == 1;
-  return {processors, shared_bytes, (on_tensor_cores ? 4096.0 : 512.0) / size_of(operand), 64, 13};
+  if (on_tensor_cores) return {processors, shared_bytes, 4096.0 / size_of(operand), 64, 13};
+  return {processors, shared_bytes, 512.0 / size_of(operand), 16, 13};
+}
+
+inline Machine machine_for(const Device& device, DType operand) {
+  return machine_for(device.processors(), device.shared_bytes(), operand);
 }
 
 struct ProductSize {
@@ -41,6 +45,7 @@ struct ProductSize {
   std::int64_t depth;
   double a_bytes;  ///< Of one element.
   double b_bytes;
+  double unpacking_rows = 0;  ///< Unpacking a tile of b takes as long as multiplying it by this many rows.
 };
 
 struct ProductPlan {
@@ -55,21 +60,23 @@ inline std::int64_t tile_count(const ProductSize& size, GemmTile tile) {
   return size.batches * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns);
 }
 
+/// The factor by which a tile is slower for having few stages in shared memory. With under two it may not fit at all.
+inline double crowding(const Machine& machine, const ProductSize& size, GemmTile tile) {
+  const double stages = machine.shared_bytes / ((tile.rows * size.a_bytes + tile.columns * size.b_bytes) * tile.depth);
+  return machine.shared_bytes == 0 || stages >= 3 ? 1 : stages >= 2 ? 1.25 : 1e6;
+}
+
 inline double estimate_cycles(const Machine& machine, const ProductSize& size, GemmTile tile, std::int64_t splits) {
   const auto real = [](std::int64_t count) { return static_cast<double>(count); };
   const auto bytes = [&](std::int64_t rows, std::int64_t columns, std::int64_t depth) {
     return (real(std::min(rows, size.rows)) * size.a_bytes + real(std::min(columns, size.columns)) * size.b_bytes) *
            real(depth);
   };
-  double step = overlapped(real(tile.rows) * tile.columns * tile.depth / machine.multiply_adds,
-                           bytes(tile.rows, tile.columns, tile.depth) / machine.cache_bytes);
-  if (machine.shared_bytes > 0) {
-    const double stages =
-        machine.shared_bytes / ((tile.rows * size.a_bytes + tile.columns * size.b_bytes) * tile.depth);
-    step *= stages >= 3 ? 1 : stages >= 2 ? 1.25 : 1000;
-  }
+  const double step = overlapped((tile.rows + size.unpacking_rows) * tile.columns * tile.depth / machine.multiply_adds,
+                                 bytes(tile.rows, tile.columns, tile.depth) / machine.cache_bytes);
   const std::int64_t programs = std::max<std::int64_t>(tile_count(size, tile) * splits, 1);
-  const double program = real(ceil_div(size.depth, tile.depth * splits)) * step + machine.program_cycles;
+  const double program =
+      (real(ceil_div(size.depth, tile.depth * splits)) * step + machine.program_cycles) * crowding(machine, size, tile);
   const double bandwidth = real(std::min<std::int64_t>(programs, machine.processors)) * machine.memory_bytes;
   const double cycles = overlapped(real(ceil_div(programs, machine.processors)) * program,
                                    real(size.batches) * bytes(size.rows, size.columns, size.depth) / bandwidth);

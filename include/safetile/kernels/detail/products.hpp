@@ -47,28 +47,25 @@ struct Extra<View<const T, Rank>> {
   using Parameter = RefOfRank<T, Rank>;
 };
 
-template <class X, class C, int Rows, int Columns>
-auto read_extra(const X& x, const Mut<C, Rows, Columns>& c) {
+template <class X, class C, int... E>
+auto read_extra(const X& x, const Mut<C, E...>& c) {
+  constexpr int rank = sizeof...(E);
+  constexpr int rows = extent_along<rank - 2, E...>;
+  constexpr int columns = extent_along<rank - 1, E...>;
   if constexpr (AnyTile<X>) {
     return x;
   } else if constexpr (X::rank == 0) {
     return x.at();
   } else if constexpr (X::rank == 1) {
-    return load_tile<Columns>(x, {c.index(1)});
-  } else if constexpr (X::rank == 2) {
-    return x.load_like(c);
+    return load_tile<columns>(x, {c.index(rank - 1)});
   } else {
-    return x[program_id(0)].load_like(c);
+    return reshape<rows, columns>(x.load_like(c));
   }
 }
 
 template <class Epilogue, class C, int... E, class Sum, class... X>
 void store_result(const Mut<C, E...>& c, const Sum& sum, const X&... extras) {
-  if constexpr (sizeof...(E) == 3) {
-    store_result<Epilogue>(c[0], sum, extras...);
-  } else {
-    c.store(cast<C>(Epilogue{}(sum, read_extra(extras, c)...)));
-  }
+  c.store(cast<C>(Epilogue{}(sum, read_extra(extras, c)...)));
 }
 
 /// Adds up partial sums in a fixed order. Those of batch b are the matrices from b * splits on.
