@@ -194,7 +194,7 @@ std::string atomic(const gpu::Program& program, Asm& a, const Instruction& instr
                               operands, a.input(1)));
 }
 
-// The name that conversions and matrix instructions have for a type.
+// The name that matrix instructions have for a type.
 std::string ptx_type(DType dtype) {
   if (dtype == DType::i8) return "s8";
   const std::string name = detail::name_of(dtype);
@@ -235,17 +235,15 @@ std::string warpgroup_mma(Asm& a, const Instruction& instruction) {
 }
 
 std::string pack_cast(const gpu::Program& program, const Instruction& instruction) {
-  std::string inputs;
-  for (const Reg input : instruction.inputs)
-    inputs += fmt::format("{}\"f\"({})", inputs.empty() ? "" : ", ", name_of(program, input));
-  const std::string type = ptx_type(instruction.dtype);
-  const std::string ptx = size_of(instruction.dtype) == 2
-                              ? fmt::format("cvt.rn.{}x2.f32 %0, %2, %1;", type)
-                              : fmt::format(
-                                    "{{.reg .b16 low, high; cvt.rn.satfinite.{0}x2.f32 low, %2, %1; "
-                                    "cvt.rn.satfinite.{0}x2.f32 high, %4, %3; mov.b32 %0, {{low, high}};}}",
-                                    type);
-  return fmt::format(R"(asm("{}" : "=r"({}) : {});)", ptx, name_of(program, instruction.outputs[0]), inputs);
+  const auto input = [&](std::size_t index) { return name_of(program, instruction.inputs[index]); };
+  const std::string word = name_of(program, instruction.outputs[0]);
+  const char* type = detail::name_of(instruction.dtype);
+  if (gpu::is_fp8(instruction.dtype)) {
+    return fmt::format("{0} = __byte_perm(st_pair_{1}({2}, {3}), st_pair_{1}({4}, {5}), 0x5410);", word, type, input(0),
+                       input(1), input(2), input(3));
+  }
+  return fmt::format(R"(asm("cvt.rn.{}x2.f32 %0, %2, %1;" : "=r"({}) : "f"({}), "f"({}));)", type, word, input(0),
+                     input(1));
 }
 
 std::string barrier(Asm& a, const Instruction& instruction) {
@@ -328,6 +326,10 @@ std::string asm_statement(const gpu::Program& program, const Instruction& instru
   const char* transposed = instruction.transposed ? ".trans" : "";
   switch (instruction.code) {
     case Code::pack_cast: return pack_cast(program, instruction);
+    case Code::pick_bytes:
+      return fmt::format("{} = __byte_perm({}, {}, {:#x});", name_of(program, instruction.outputs[0]),
+                         name_of(program, instruction.inputs[0]), name_of(program, instruction.inputs[1]),
+                         instruction.index);
     case Code::widen_pair:
       return fmt::format("{} = st_widen_{}({} >> {});", name_of(program, instruction.outputs[0]),
                          detail::name_of(instruction.dtype), name_of(program, instruction.inputs[0]),

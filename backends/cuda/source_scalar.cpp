@@ -17,7 +17,7 @@ struct Helper {
 };
 
 // A helper may call those after it. NVRTC's time grows with every line, so a source gets only those that it calls.
-constexpr std::array<Helper, 22> helpers{{
+constexpr std::array<Helper, 24> helpers{{
     {"st_f64_odd", R"(float st_f64_odd(double x) {  // Rounds to odd, so that narrowing it further rounds only once.
   const float cut = __double2float_rz(x);
   return __uint_as_float(__float_as_uint(cut) | (unsigned)((double)cut != x));
@@ -28,22 +28,24 @@ constexpr std::array<Helper, 22> helpers{{
     {"st_i64_odd", R"(float st_i64_odd(long long x) {
   return __uint_as_float(__float_as_uint(__ll2float_rz(x)) | (unsigned)(__ll2float_rd(x) != __ll2float_ru(x)));
 })"},
-    {"st_to_f8e4m3", R"(unsigned char st_to_f8e4m3(float x) {
+    {"st_to_f8e4m3", "unsigned char st_to_f8e4m3(float x) { return (unsigned char)st_pair_f8e4m3(x, 0.0f); }"},
+    {"st_to_f8e5m2", "unsigned char st_to_f8e5m2(float x) { return (unsigned char)st_pair_f8e5m2(x, 0.0f); }"},
+    {"st_pair_f8e4m3", R"(unsigned short st_pair_f8e4m3(float low, float high) {
 #if __CUDA_ARCH__ >= 890
   unsigned short r;
-  asm("cvt.rn.satfinite.e4m3x2.f32 %0, 0f00000000, %1;" : "=h"(r) : "f"(x));
-  return (unsigned char)r;
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;" : "=h"(r) : "f"(low), "f"(high));
+  return r;
 #else
-  return st_round_f8(x, 3, 7, 448.0f);
+  return st_round_f8(low, 3, 7, 448.0f) | st_round_f8(high, 3, 7, 448.0f) << 8;
 #endif
 })"},
-    {"st_to_f8e5m2", R"(unsigned char st_to_f8e5m2(float x) {
+    {"st_pair_f8e5m2", R"(unsigned short st_pair_f8e5m2(float low, float high) {
 #if __CUDA_ARCH__ >= 890
   unsigned short r;
-  asm("cvt.rn.satfinite.e5m2x2.f32 %0, 0f00000000, %1;" : "=h"(r) : "f"(x));
-  return (unsigned char)r;
+  asm("cvt.rn.satfinite.e5m2x2.f32 %0, %2, %1;" : "=h"(r) : "f"(low), "f"(high));
+  return r;
 #else
-  return st_round_f8(x, 2, 15, 57344.0f);
+  return st_round_f8(low, 2, 15, 57344.0f) | st_round_f8(high, 2, 15, 57344.0f) << 8;
 #endif
 })"},
     {"st_round_f8", R"(unsigned char st_round_f8(float x, int fraction, int bias, float largest) {

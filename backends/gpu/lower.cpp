@@ -6,6 +6,7 @@
 
 #include "backends/gpu/passes/group_loads.hpp"
 #include "backends/gpu/passes/legalize.hpp"
+#include "backends/gpu/passes/promote_sums.hpp"
 #include "backends/gpu/passes/remove_dead_instructions.hpp"
 #include "backends/gpu/passes/start_early.hpp"
 #include "backends/gpu/schedule/multistage.hpp"
@@ -45,6 +46,7 @@ std::string print_layouts(const ir::Function& function, const LayoutPlan& layout
 Program lower(ir::Function function, const ir::Specialization& specialization, const Target& target,
               const StageWriter& write_stage) {
   legalize(function, target);
+  promote_sums(function, specialization, target);
   group_loads(function);
   const Analysis analysis(function, specialization, target);
   const ScheduleChoice choice = choose_schedule(analysis);

@@ -32,7 +32,9 @@ std::optional<Target> nvidia_target(std::string_view name) {
     if (chip.name != name) continue;
     return Target{.name = std::string(name),
                   .shared_bytes = chip.shared_kibibytes * kibibyte,
-                  .fp8_matrix = name == "sm_89" || !name.starts_with("sm_8"),
+                  // Between these, ptxas would widen the operands itself, and spend additions and registers on it.
+                  .fp8_matrix = name == "sm_89" || name.starts_with("sm_12"),
+                  .fp8_short_sums = name == "sm_89",
                   .copy_async = true,
                   .load_matrix = true,
                   .store_matrix = !name.starts_with("sm_8"),

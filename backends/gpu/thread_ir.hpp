@@ -33,6 +33,8 @@ struct Register {
 
 inline constexpr int word_bytes = 4;
 
+constexpr bool is_fp8(DType dtype) { return dtype == DType::f8e4m3 || dtype == DType::f8e5m2; }
+
 /// Inputs are listed in brackets. A *word* is a u32. Global addresses are u64, and shared ones u32; an access adds
 /// `offset` bytes to its address, is aligned to its whole size, and moves its registers' bytes in order.
 enum class Code : std::uint8_t {
@@ -43,6 +45,7 @@ enum class Code : std::uint8_t {
   pack_cast,   ///< [2 or 4 f32] to a word of `dtype`, a float of 16 or 8 bits, rounded as by `cast`.
   unpack,      ///< [word] to its element number `index`.
   widen_pair,  ///< [word of an 8-bit float `dtype`] to a word of two f16: its pair number `index`.
+  pick_bytes,  ///< [2 words] to a word: each hexadecimal digit of `index` names one of their 8 bytes.
   thread_id,   ///< i32, as are the next two. The blocks of a cluster are consecutive.
   block_id,
   block_count,
@@ -128,7 +131,8 @@ struct MatrixInstruction {
   int n = 0;
   int k = 0;
   DType operand = DType::none;
-  /// wgmma: the operand in shared memory has M, or N, as its axis of unit stride, and not K.
+  /// The operand in shared memory has M, or N, as its axis of unit stride, and not K. wgmma transposes it. For
+  /// mma_sync this only steers the compiler's layouts.
   bool a_transposed = false;
   bool b_transposed = false;
   bool overwrites = false;  ///< wgmma: the outputs become the product, whatever they held.

@@ -7,14 +7,18 @@ namespace safetile::detail::fuzz {
 
 Generator::Product Generator::any_product() {
   Product product{};
-  product.dtype = suits_warpgroups_ || random_.percent(55) ? random_.pick({DType::f16, DType::bf16}) : any_dtype();
+  const bool on_tensor_cores = suits_warpgroups_ || random_.percent(70);
+  product.dtype = !on_tensor_cores ? any_dtype()
+                  : random_.percent(50)
+                      ? random_.pick({DType::f16, DType::bf16})
+                      : random_.pick({DType::tf32, DType::tf32, DType::f8e4m3, DType::f8e5m2, DType::i8, DType::u8});
   if (product.dtype == DType::boolean) product.dtype = DType::i8;
-  const bool on_tensor_cores = product.dtype == DType::f16 || product.dtype == DType::bf16;
   product.aligned = random_.percent(suits_warpgroups_ ? 95 : 70);
   if (suits_warpgroups_ || (on_tensor_cores && random_.percent(60))) {
     product.m = suits_warpgroups_ ? random_.pick({64, 64, 64, 128, 128, 192}) : random_.pick({16, 32, 48, 64, 128});
     product.n = random_.pick({8, 16, 24, 32, 32, 48, 64, 64, 64, 96, 128, 256});
     product.k = random_.pick({16, 16, 32, 32, 48, 64, 64, 128});
+    if (random_.percent(80) || product.dtype == DType::tf32) product.k = product.k * 2 / size_of(product.dtype);
   } else {
     product.m = random_.pick({1, 3, 8, 16, 16, 20, 32, 40});
     product.n = random_.pick({1, 4, 7, 8, 16, 24, 32});
@@ -43,7 +47,8 @@ Value Generator::factor(const Product& product, int side, Value turn) {
     if (random_.percent(30)) extents[axis] -= random_.below(shape[axis]);
     if (random_.percent(6)) at[axis] = builder_.add(at[axis], builder_.index(random_.pick({-8, -1, 1, 8})));
   }
-  const bool transposed = random_.percent(30);
+  // wgmma transposes only 16-bit elements, so the others mostly lie along K.
+  const bool transposed = random_.percent(side == 1 && size_of(product.dtype) != 2 ? 70 : 30);
   if ((side == 1) != transposed) {
     std::ranges::reverse(at);
     std::ranges::reverse(shape);

@@ -1,6 +1,7 @@
 #include "backends/gpu/emit/product.hpp"
 
 #include <numeric>
+#include <span>
 
 #include "backends/gpu/emit/product_operand.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
@@ -10,23 +11,54 @@
 namespace safetile::detail::gpu {
 namespace {
 
+Regs emit_mma(ThreadBuilder& builder, const MatrixInstruction& instruction, Regs a, const Regs& b, const Regs& sums) {
+  a.insert(a.end(), b.begin(), b.end());
+  a.insert(a.end(), sums.begin(), sums.end());
+  return builder.emit({.code = Code::mma, .inputs = std::move(a), .matrix = instruction},
+                      std::vector(sums.size(), builder.dtype(sums[0])));
+}
+
+// An instruction on 8-bit floats as two on f16. This reorders K, but in the same way for both operands.
+Regs emit_widened_mma(ThreadBuilder& builder, const MatrixInstruction& instruction, const Regs& a, const Regs& b,
+                      Regs sums) {
+  const MatrixInstruction wide{instruction.family, instruction.m, instruction.n, instruction.k / 2, DType::f16};
+  for (std::size_t half = 0; half < 2; ++half) {
+    const auto widen = [&](const Regs& words) {
+      Regs pairs;
+      for (int pair = 0; pair < 2; ++pair) {
+        for (const Reg word : std::span(words).subspan(half * words.size() / 2, words.size() / 2))
+          pairs.push_back(builder.widen_pair(word, instruction.operand, pair));
+      }
+      return pairs;
+    };
+    const Regs left = widen(a);
+    sums = emit_mma(builder, wide, left, widen(b), sums);
+  }
+  return sums;
+}
+
+bool must_widen(const Analysis& analysis, DType operand) {
+  return is_fp8(operand) && (!analysis.target.fp8_matrix ||
+                             (analysis.target.fp8_short_sums && !analysis.specialization.options.fast_accumulation));
+}
+
 // One step along K of a product by warps.
-void multiply_slice(ThreadBuilder& builder, const MatrixInstruction& instruction, const Slice& slice,
-                    RegisterTile& sum) {
+void multiply_slice(Context& context, const MatrixInstruction& instruction, const Slice& slice, RegisterTile& sum) {
+  ThreadBuilder& builder = context.builder;
   const std::vector<Point> elements = fragments_of(instruction).sum.elements;
-  const DType dtype = builder.dtype(sum.regs[0]);
   for (const Point& origin : instruction_origins(sum.layout, instruction)) {
-    Regs inputs = slice[0].at(origin[0]);
-    inputs.insert(inputs.end(), slice[1].at(origin[1]).begin(), slice[1].at(origin[1]).end());
     std::vector<int> places;
+    Regs sums;
     for (const Point& offset : elements) {
       places.push_back(sum.layout.find_register(origin + offset));
-      inputs.push_back(places.back() < 0 ? builder.constant(dtype, 0) : sum.regs[places.back()]);
+      sums.push_back(places.back() < 0 ? builder.like(sum.regs[0], 0) : sum.regs[places.back()]);
     }
-    const Regs outputs =
-        builder.emit({.code = Code::mma, .inputs = inputs, .matrix = instruction}, std::vector(places.size(), dtype));
+    const Regs& a = slice[0].at(origin[0]);
+    const Regs& b = slice[1].at(origin[1]);
+    sums = must_widen(context.analysis, instruction.operand) ? emit_widened_mma(builder, instruction, a, b, sums)
+                                                             : emit_mma(builder, instruction, a, b, sums);
     for (std::size_t i = 0; i < places.size(); ++i) {
-      if (places[i] >= 0) sum.regs[places[i]] = outputs[i];
+      if (places[i] >= 0) sum.regs[places[i]] = sums[i];
     }
   }
 }
@@ -54,11 +86,11 @@ void multiply_by_warps(Context& context, const Op& product, const MatrixInstruct
       slice[0][origin[0]] = a.words(fragments.a, {origin[0], k});
       slice[1][origin[1]] = b.words(fragments.b, {k, origin[1]});
     }
-    if (waiting) multiply_slice(builder, instruction, *waiting, sum);
+    if (waiting) multiply_slice(context, instruction, *waiting, sum);
     if (k == 0 && overlap.meanwhile) overlap.meanwhile();
     waiting = std::move(slice);
   }
-  if (overlap.postponed == nullptr) return multiply_slice(builder, instruction, *waiting, sum);
+  if (overlap.postponed == nullptr) return multiply_slice(context, instruction, *waiting, sum);
   for (std::size_t operand = 0; operand < waiting->size(); ++operand) {
     for (const auto& [position, words] : (*waiting)[operand])
       builder.write((*overlap.postponed)[operand].at(position), words);
@@ -122,7 +154,7 @@ Slice declare_postponed(Context& context, const Op& product) {
 void finish_postponed(Context& context, const Op& product, const Slice& postponed, const RegisterTile& sums) {
   ThreadBuilder& builder = context.builder;
   RegisterTile sum{sums.layout, builder.read(sums.regs)};
-  multiply_slice(builder, *context.choice.instructions.at(&product), read_slice(builder, postponed), sum);
+  multiply_slice(context, *context.choice.instructions.at(&product), read_slice(builder, postponed), sum);
   builder.write(sums.regs, sum.regs);
 }
 

@@ -30,8 +30,7 @@ Regs Operand::words(const Fragment& fragment, const Point& origin) {
 
 std::vector<Point> instruction_origins(const Layout& sum, const MatrixInstruction& instruction) {
   std::vector<Point> origins = sum.registers();
-  std::erase_if(origins,
-                [&](const Point& point) { return point[0] % instruction.m != 0 || point[1] % instruction.n != 0; });
+  std::erase_if(origins, [&](const Point& point) { return !starts_instruction(instruction, point); });
   return origins;
 }
 

@@ -69,10 +69,12 @@ bool SharedAccess::use_matrices(Direction direction) {
   if (stride(0) == word_bytes && stride(1) == 2 * word_bytes) {
     for (int bytes = size_of(dtype_); bytes < word_bytes; bytes *= 2) group_.push_back(shared.find_stride(bytes));
     rows = {lanes[2], lanes[3], lanes[4]};
-  } else if (size_of(dtype_) == 2 && stride(2) == 2 && stride(3) == 4 && stride(4) == 8) {
+  } else if (stride(2) == 2 && stride(3) == 4 && stride(4) == 8 && shared.bit({lanes[0].axis, 1}).stride != 1) {
+    // Bytes are transposed in pairs.
     transposed_ = true;
-    group_ = {{lanes[0].axis, 1}};
-    rows = {group_[0], lanes[0], lanes[1]};
+    if (size_of(dtype_) == 1) group_.push_back(shared.find_stride(1));
+    group_.push_back({lanes[0].axis, 1});
+    rows = {group_.back(), lanes[0], lanes[1]};
   } else {
     return false;
   }

@@ -127,6 +127,13 @@ Reg ThreadBuilder::fold(Opcode opcode, DType result, const Regs& inputs) {
     const Reg source = std::get<Regs>(*inner).front();
     if (is_integer(dtype(a)) && ir::is_exact_cast(dtype(source), dtype(a))) return cast(source, result);
   }
+  if (const Key* packed = definition(a, Code::unpack);
+      packed != nullptr && opcode == Opcode::cast && is_fp8(dtype(a))) {
+    // 8-bit floats widen two at a time, and f16 holds them all.
+    const int index = std::get<int>(*packed);
+    const Reg pair = widen_pair(std::get<Regs>(*packed).front(), dtype(a), index / 2);
+    return cast(pure({.code = Code::unpack, .inputs = {pair}, .index = index % 2}, DType::f16), result);
+  }
   if (inputs.size() != 2) return no_reg;
   switch (ir::find_shortcut(opcode, dtype(b), constant_value(b), a == b)) {
     case ir::Shortcut::first: return a;
@@ -175,20 +182,29 @@ Reg ThreadBuilder::pack_word(const Regs& elements) {
   const int width = 8 * size_of(element);
   std::optional<Bits> bits = 0;
   Regs words;
+  int unpacked = 0;
+  int picks = 0;
   Regs floats;
   for (int i = 0; i < std::ssize(elements); ++i) {
     const std::optional<Bits> value = constant_value(elements[i]);
     bits = bits && value ? std::optional(*bits | (*value & ((1U << width) - 1)) << (i * width)) : std::nullopt;
-    if (const Key* key = definition(elements[i], Code::unpack); key != nullptr && std::get<int>(*key) == i) {
-      words.push_back(std::get<Regs>(*key).front());
+    if (const Key* key = definition(elements[i], Code::unpack)) {
+      const Reg word = std::get<Regs>(*key).front();
+      if (std::ranges::count(words, word) == 0) words.push_back(word);
+      const int first_byte = (word == words[0] ? 0 : word_bytes) + std::get<int>(*key) * size_of(element);
+      for (int byte = 0; byte < size_of(element); ++byte) picks |= (first_byte + byte) << 4 * unpacked++;
     }
     if (const Key* key = definition(elements[i], Code::compute, Opcode::cast))
       floats.push_back(std::get<Regs>(*key).front());
   }
   if (bits) return constant(DType::u32, *bits);
-  if (!words.empty() && std::ranges::count(words, words[0]) == std::ssize(elements)) return words[0];
-  if (is_float(element) && width == 16 &&
-      std::ranges::count_if(floats, [&](Reg reg) { return dtype(reg) == DType::f32; }) == 2) {
+  if (unpacked == word_bytes && words.size() <= 2) {
+    constexpr int first_word = 0x3210;
+    if (picks == first_word) return words[0];
+    return pure({.code = Code::pick_bytes, .inputs = {words.front(), words.back()}, .index = picks}, DType::u32);
+  }
+  if (is_float(element) &&
+      std::ranges::count_if(floats, [&](Reg reg) { return dtype(reg) == DType::f32; }) == std::ssize(elements)) {
     return pure({.code = Code::pack_cast, .inputs = floats, .dtype = element}, DType::u32);
   }
   return pure({.code = Code::pack, .inputs = elements}, DType::u32);

@@ -73,6 +73,10 @@ class ThreadBuilder {
   /// Elements as memory holds them: narrow ones go in words if they fill them, and bools become bytes.
   Regs pack(Regs elements);
   Regs unpack(const Regs& packed, DType element, int count);
+  /// Pair 0 or 1 of a word of 8-bit floats, as a word of f16.
+  Reg widen_pair(Reg word, DType element, int pair) {
+    return pure({.code = Code::widen_pair, .inputs = {word}, .dtype = element, .index = pair}, DType::u32);
+  }
   static std::vector<DType> packed_types(DType element, int count);
 
   void branch(Reg condition, const std::function<void()>& then, const std::function<void()>& otherwise = {});

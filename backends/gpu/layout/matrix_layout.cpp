@@ -14,7 +14,36 @@ std::vector<Point> span_of(const Bases& registers) {
   return points;
 }
 
-bool is_half(DType type) { return type == DType::f16 || type == DType::bf16; }
+// The steps along an axis from 1 up to, and without, `end`.
+Bases steps_below(int axis, int end) {
+  Bases bases;
+  for (int step = 1; step < end; step *= 2) bases.push_back({axis, step});
+  return bases;
+}
+
+Bases operator+(Bases first, const Bases& second) {
+  for (const Basis& basis : second) first.push_back(basis);
+  return first;
+}
+
+bool has_matrix_instruction(DType type) { return is_narrow_float(type) || type == DType::i8 || type == DType::u8; }
+
+// NVIDIA's instructions all take 32 bytes along K, and so do the MFMAs that have 16 rows.
+int instruction_depth(DType operand) { return 32 / size_of(operand); }
+
+// Nothing transposes elements that are not 16 bits wide. So that a lane can still read neighbours together, it takes
+// rows or columns 2i and 2i + 1 of the tile for numbers i and i + 8 of its instructions.
+bool is_interleaved(const MatrixInstruction& instruction, int axis) {
+  return instruction.family == MatrixFamily::mma_sync && size_of(instruction.operand) != 2 &&
+         (axis == row ? instruction.a_transposed : instruction.b_transposed);
+}
+
+Fragments mfma_fragments(int in_lane) {
+  const auto operand = [](int outer, int inner, int run) {
+    return Fragment{steps_below(outer, 16) + Bases{{inner, run}, {inner, 2 * run}}, span_of(steps_below(inner, run))};
+  };
+  return {operand(row, column, in_lane), operand(column, row, in_lane), operand(column, row, 4)};
+}
 
 // With no matrix instruction each thread keeps a small rectangle, so that a value read serves several products.
 Layout scalar_sum_layout(const Shape& shape, BlockShape block) {
@@ -38,32 +67,45 @@ Layout scalar_sum_layout(const Shape& shape, BlockShape block) {
 }  // namespace
 
 Fragments fragments_of(const MatrixInstruction& instruction) {
-  if (instruction.family == MatrixFamily::mfma) {
-    const Fragment by_column{{{column, 1}, {column, 2}, {column, 4}, {column, 8}, {row, 4}, {row, 8}},
-                             span_of({{row, 1}, {row, 2}})};
-    return {{{{row, 1}, {row, 2}, {row, 4}, {row, 8}, {column, 4}, {column, 8}}, span_of({{column, 1}, {column, 2}})},
-            by_column,
-            by_column};
-  }
-  const Bases quads{{column, 2}, {column, 4}, {row, 1}, {row, 2}, {row, 4}};
-  Fragment sum{quads, {}};
+  const int in_word = word_bytes / size_of(instruction.operand);
+  if (instruction.family == MatrixFamily::mfma) return mfma_fragments(2 * in_word);
+  const auto outer = [&](int axis, int step) {
+    return Basis{axis, !is_interleaved(instruction, axis) ? step : step == 8 ? 1 : 2 * step};
+  };
+  const auto groups = [&](int axis) { return Bases{outer(axis, 1), outer(axis, 2), outer(axis, 4)}; };
+  const auto quad = [&](int axis) { return Bases{{axis, in_word}, {axis, 2 * in_word}}; };
+  Fragment sum{Bases{outer(column, 2), outer(column, 4)} + groups(row), {}};
   for (int first = 0; first < instruction.n; first += 8) {
-    for (const Point& point : span_of({{column, 1}, {row, 8}})) sum.elements.push_back(point + Point{0, first});
+    for (const Point& point : span_of({outer(column, 1), outer(row, 8)}))
+      sum.elements.push_back(point + Point{0, first});
   }
-  return {{quads, span_of({{column, 1}, {row, 8}, {column, 8}})},
-          {{{row, 2}, {row, 4}, {column, 1}, {column, 2}, {column, 4}}, span_of({{row, 1}, {row, 8}})},
-          sum};
+  return {
+      {quad(column) + groups(row), span_of(steps_below(column, in_word) + Bases{outer(row, 8), {column, 4 * in_word}})},
+      {quad(row) + groups(column), span_of(steps_below(row, in_word) + Bases{{row, 4 * in_word}})},
+      sum};
+}
+
+bool starts_instruction(const MatrixInstruction& instruction, const Point& point) {
+  return point[row] % instruction.m == 0 &&
+         (is_interleaved(instruction, column) ? point[column] / 2 : point[column]) % instruction.n == 0;
 }
 
 std::optional<MatrixInstruction> warp_instruction(const Target& target, DType operand) {
-  if (!is_half(operand)) return std::nullopt;
-  return MatrixInstruction{target.warp_matrix, 16, target.warp_matrix == MatrixFamily::mfma ? 16 : 8, 16, operand};
+  const bool is_mfma = target.warp_matrix == MatrixFamily::mfma;
+  if (!has_matrix_instruction(operand) || (is_mfma && operand == DType::u8)) return std::nullopt;
+  return MatrixInstruction{target.warp_matrix, 16, is_mfma ? 16 : 8, instruction_depth(operand), operand};
 }
 
 std::optional<MatrixInstruction> warpgroup_instruction(DType operand, const Shape& sum) {
-  const MatrixInstruction instruction{MatrixFamily::wgmma, 64, 8, 16, operand};
-  const bool fits = is_half(operand) && sum[row] % instruction.m == 0 && sum[column] % instruction.n == 0;
+  const MatrixInstruction instruction{MatrixFamily::wgmma, 64, 8, instruction_depth(operand), operand};
+  const bool fits =
+      has_matrix_instruction(operand) && sum[row] % instruction.m == 0 && sum[column] % instruction.n == 0;
   return fits ? std::optional(instruction) : std::nullopt;
+}
+
+bool can_read(const MatrixInstruction& instruction, int operand, int inner_axis) {
+  return inner_axis == depth_axis(operand) || size_of(instruction.operand) == 2 ||
+         instruction.family != MatrixFamily::wgmma;
 }
 
 bool has_warpgroup_width(DType operand, int n) { return n <= 256 && n % (is_float(operand) || n <= 32 ? 8 : 16) == 0; }
@@ -77,7 +119,7 @@ Layout sum_layout(const std::optional<MatrixInstruction>& instruction, const Sha
     whole_rows = true;  // Warpgroups that share rows would both read all of A, and B in narrower pieces.
   }
   // Warps split an axis from its top bit down, so that each holds neighbouring instructions.
-  const std::array<int, 2> unit{instruction->m, instruction->n};
+  const std::array<int, 2> unit{instruction->m, instruction->n * (is_interleaved(*instruction, column) ? 2 : 1)};
   std::array<int, 2> step{power_of_two_factor(shape[row]) / 2, power_of_two_factor(shape[column]) / 2};
   std::array<int, 2> held{shape[row], shape[column]};
   while (std::ssize(bases) < block.bits()) {

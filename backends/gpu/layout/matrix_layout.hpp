@@ -24,6 +24,13 @@ struct Fragments {
 };
 
 Fragments fragments_of(const MatrixInstruction& instruction);
+/// Whether the register at `point` of a sum is the first of one instruction.
+bool starts_instruction(const MatrixInstruction& instruction, const Point& point);
+
+/// The axis of operand 0 (A) or 1 (B) that is K.
+constexpr int depth_axis(int operand) { return 1 - operand; }
+/// Whether an instruction can take that operand from shared memory in which `inner_axis` has the unit stride.
+bool can_read(const MatrixInstruction& instruction, int operand, int inner_axis);
 
 /// The instruction of one warp for these operands, if the target has one.
 std::optional<MatrixInstruction> warp_instruction(const Target& target, DType operand);

@@ -131,6 +131,17 @@ Point SharedLayout::round_of(const Point& point) const {
   return round;
 }
 
+SharedLayout SharedLayout::spreading(const Bases& rows, int piece_bytes) const {
+  SharedLayout result = *this;
+  for (auto& entry : result.bits_) entry.second.flip = 0;
+  int free_banks = bank_row_bytes - piece_bytes;
+  for (const Basis& row : rows) free_banks &= ~bit(row).stride;
+  for (const Basis& row : rows) {
+    if (bit(row).stride >= bank_row_bytes) free_banks -= result.bits_[row].flip = power_of_two_factor(free_banks);
+  }
+  return result;
+}
+
 SharedLayout SharedLayout::permuted(const std::vector<int>& axes) const {
   const std::vector<int> destination = inverse_permutation(axes);
   SharedLayout result = *this;

@@ -45,6 +45,9 @@ class SharedLayout {
   /// The coordinate bits of `point` that have no place here; points of one round share them.
   Point round_of(const Point& point) const;
 
+  /// For `swizzled`, where no copy engine or wgmma fixes the flips: the same places, flipped so that pieces of
+  /// `piece_bytes` in the rows that these bits select lie in different banks.
+  SharedLayout spreading(const Bases& rows, int piece_bytes) const;
   SharedLayout permuted(const std::vector<int>& axes) const;
   SharedLayout reshaped(const Shape& from, const Shape& to) const;
 

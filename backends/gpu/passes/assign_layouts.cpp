@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "backends/gpu/layout/matrix_layout.hpp"
+#include "backends/gpu/passes/operand_order.hpp"
 #include "ir/diagnostics.hpp"
 
 namespace safetile::detail::gpu {
@@ -309,8 +310,8 @@ class Assigner {
       const Op* load = analysis_.definition(source);
       const int fastest =
           choice_.staged_loads.contains(load) ? analysis_.unit_axis(*load) : preferred(source).threads()[0].axis;
-      plan_.values[source].shared = SharedLayout::swizzled(
-          shape(source), fastest < 0 ? last_long_axis(shape(source)) : fastest, size_of(analysis_.type(source).dtype));
+      plan_.values[source].shared = operand_shared_layout(
+          analysis_, source, fastest < 0 ? last_long_axis(shape(source)) : fastest, !choice_.warp_specialized);
     }
   }
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backends/gpu/layout/matrix_layout.hpp"
+#include "backends/gpu/passes/operand_order.hpp"
 
 namespace safetile::detail::gpu {
 namespace {
@@ -30,10 +31,6 @@ std::vector<const Op*> operand_loads(const Analysis& analysis, const Op& product
 
 bool producer_can_load(const Analysis& analysis, const Op& load) {
   return analysis.fits_tensor_map(load) && analysis.grid_dependence(load).has_value();
-}
-
-std::optional<MatrixInstruction> wgmma_for(const Analysis& analysis, const Op& product) {
-  return warpgroup_instruction(analysis.type(product.operands[0]).dtype, analysis.type(product.result()).shape);
 }
 
 bool wants_warp_specialization(const Analysis& analysis, const std::vector<const Op*>& products) {
@@ -119,7 +116,7 @@ ScheduleChoice choose_schedule(const Analysis& analysis) {
   for (const Op* product : products) {
     std::optional<MatrixInstruction>& instruction = choice.instructions[product];
     if (choice.warp_specialized) instruction = wgmma_for(analysis, *product);
-    if (!instruction) instruction = warp_instruction(analysis.target, analysis.type(product->operands[0]).dtype);
+    if (!instruction) instruction = warp_mma_for(analysis, *product);
     for (const Op* load : operand_loads(analysis, *product)) {
       if (choice.warp_specialized ? producer_can_load(analysis, *load) : analysis.can_copy_async(*load)) {
         choice.staged_loads.insert(load);

@@ -31,6 +31,13 @@ Value pad_with_zeros(ir::Builder& builder, Value tile, int axis, int extent) {
   return builder.select(inside, moved, builder.constant(builder.dtype(tile), 0));
 }
 
+// The second half of an mma.sync's K has registers of its own, which can be zeros. 16-bit operands are padded all the
+// same, since that keeps wgmma open to them.
+bool takes_depth(const MatrixInstruction& instruction, int depth) {
+  const bool by_halves = instruction.family == MatrixFamily::mma_sync && size_of(instruction.operand) != 2;
+  return depth % (by_halves ? instruction.k / 2 : instruction.k) == 0;
+}
+
 }  // namespace
 
 void legalize(ir::Function& function, const Target& target) {
@@ -44,7 +51,7 @@ void legalize(ir::Function& function, const Target& target) {
     if (op.code != Opcode::mma) return std::nullopt;
     const std::optional<MatrixInstruction> instruction = warp_instruction(target, builder.dtype(op.operands[0]));
     const int depth = builder.shape(op.operands[0])[1];
-    if (instruction && depth % instruction->k != 0) {
+    if (instruction && !takes_depth(*instruction, depth)) {
       const int padded = (depth / instruction->k + 1) * instruction->k;
       op.operands[0] = pad_with_zeros(builder, op.operands[0], 1, padded);
       op.operands[1] = pad_with_zeros(builder, op.operands[1], 0, padded);

@@ -9,13 +9,14 @@
 
 #include "backends/gpu/simulator/instructions.hpp"
 #include "backends/gpu/simulator/violation.hpp"
+#include "ir/scalar.hpp"
 
 namespace safetile::detail::gpu::simulator {
 namespace {
 
 /// The rows of A and of the sums that one warp holds, in every family.
 constexpr int warp_rows = 16;
-constexpr int max_depth = 16;
+constexpr int max_depth = 32;
 constexpr int max_columns = 256;
 
 /// A place in an operand: along M or N, and along K. In the sums, along M and along N.
@@ -43,16 +44,32 @@ constexpr Place mfma_operand(int lane, int i, int per_word) { return {lane % 16,
 constexpr Fragments amd_fragments{mfma_operand, mfma_operand,
                                   [](int lane, int i) { return Place{lane / 16 * 4 + i, lane % 16}; }};
 
+int depth_for(DType operand) {
+  switch (operand) {
+    case DType::tf32: return 8;
+    case DType::f16:
+    case DType::bf16: return 16;
+    case DType::f8e4m3:
+    case DType::f8e5m2:
+    case DType::i8:
+    case DType::u8: return 32;
+    default: return -1;
+  }
+}
+
 void check_shape(const Warp& warp, const Instruction& instruction) {
   const MatrixInstruction& matrix = instruction.matrix;
-  bool known = (matrix.operand == DType::f16 || matrix.operand == DType::bf16) && matrix.k == 16 &&
+  bool known = matrix.k == depth_for(matrix.operand) &&
                (matrix.family == MatrixFamily::wgmma) == (instruction.code == Code::warpgroup_mma);
   switch (matrix.family) {
     case MatrixFamily::mma_sync: known = known && warp.lanes == 32 && matrix.m == 16 && matrix.n == 8; break;
-    case MatrixFamily::mfma: known = known && warp.lanes == 64 && matrix.m == 16 && matrix.n == 16; break;
+    case MatrixFamily::mfma:
+      known = known && warp.lanes == 64 && matrix.m == 16 && matrix.n == 16 && matrix.operand != DType::u8;
+      break;
     case MatrixFamily::wgmma:
       known = known && warp.lanes == 32 && warp.machine->program.plan.threads % 128 == 0 && matrix.m == 64 &&
-              matrix.n > 0 && matrix.n <= max_columns && matrix.n % 8 == 0;
+              matrix.n > 0 && matrix.n <= max_columns &&
+              matrix.n % (is_integer(matrix.operand) && matrix.n > 24 ? 16 : 8) == 0;
   }
   if (!known) {
     fail("no m{}n{}k{} instruction on {} is known for this block", matrix.m, matrix.n, matrix.k,
@@ -61,15 +78,34 @@ void check_shape(const Warp& warp, const Instruction& instruction) {
   if (std::ssize(instruction.outputs) * warp.lanes != warp_rows * matrix.n) fail("it has the wrong number of sums");
 }
 
-float decode(DType dtype, const std::byte* element) {
-  static const std::vector<float> f16_values = [] {
-    std::vector<float> values(1 << 16);
-    for (Bits bits = 0; bits < values.size(); ++bits) values[bits] = static_cast<float>(decode_float(DType::f16, bits));
-    return values;
+template <DType Type>
+float look_up(const std::byte* element) {
+  static const std::vector<float> values = [] {
+    std::vector<float> all(std::size_t{1} << 8 * size_of(Type));
+    for (Bits bits = 0; bits < all.size(); ++bits) all[bits] = static_cast<float>(decode_float(Type, bits));
+    return all;
   }();
-  std::uint16_t bits = 0;
-  std::memcpy(&bits, element, sizeof bits);
-  return dtype == DType::f16 ? f16_values[bits] : std::bit_cast<float>(std::uint32_t{bits} << 16);
+  std::size_t bits = 0;
+  std::memcpy(&bits, element, size_of(Type));
+  return values[bits];
+}
+
+/// A float holds every operand exactly, and also any one instruction's sum of integers.
+float decode(DType dtype, const std::byte* element) {
+  switch (dtype) {
+    case DType::f16: return look_up<DType::f16>(element);
+    case DType::bf16: return look_up<DType::bf16>(element);
+    case DType::f8e4m3: return look_up<DType::f8e4m3>(element);
+    case DType::f8e5m2: return look_up<DType::f8e5m2>(element);
+    case DType::i8: return std::to_integer<std::int8_t>(*element);
+    case DType::u8: return std::to_integer<std::uint8_t>(*element);
+    default: {
+      constexpr std::uint32_t tf32_bits = 0xFFFFE000;
+      std::uint32_t bits = 0;
+      std::memcpy(&bits, element, sizeof bits);
+      return std::bit_cast<float>(bits & tf32_bits);
+    }
+  }
 }
 
 /// An operand, indexed by K and then by M or N.
@@ -91,10 +127,12 @@ void gather(const Warp& warp, std::span<const Reg> words, DType dtype, Place (*l
 template <const Fragments& Layout>
 void accumulate(Warp& warp, const Instruction& instruction, const Operand& a, const Operand& b,
                 std::span<const Reg> sums) {
-  const int columns = instruction.matrix.n;
+  const MatrixInstruction& matrix = instruction.matrix;
+  const int columns = matrix.n;
+  const bool whole = is_integer(matrix.operand);
   std::array<std::array<float, max_columns>, warp_rows> total;
   for (auto& row : total) std::fill_n(row.begin(), columns, 0.0F);
-  for (int i = 0; i < std::ssize(sums) && !instruction.matrix.overwrites; ++i) {
+  for (int i = 0; i < std::ssize(sums) && !matrix.overwrites && !whole; ++i) {
     const Bits* row = warp.read(sums[i]);
     for (int lane = 0; lane < warp.lanes; ++lane) {
       const Place place = Layout.sum(lane, i);
@@ -102,15 +140,21 @@ void accumulate(Warp& warp, const Instruction& instruction, const Operand& a, co
     }
   }
   for (int m = 0; m < warp_rows; ++m) {
-    for (int k = 0; k < instruction.matrix.k; ++k) {
+    for (int k = 0; k < matrix.k; ++k) {
       for (int n = 0; n < columns; ++n) total[m][n] += a[k][m] * b[k][n];
     }
   }
+  // By published measurements, a wgmma on 8-bit floats cuts its sums to 13 bits of fraction.
+  const Bits dropped = matrix.family == MatrixFamily::wgmma && is_fp8(matrix.operand) ? 0x3FF : 0;
   for (int i = 0; i < std::ssize(sums); ++i) {
+    const Bits* old = warp.read(sums[i]);
     Row row;
     for (int lane = 0; lane < warp.lanes; ++lane) {
       const Place place = Layout.sum(lane, i);
-      row[lane] = bits_of(total[place.outer][place.inner]);
+      const float value = total[place.outer][place.inner];
+      row[lane] =
+          whole ? ir::normalize(DType::i32, (matrix.overwrites ? 0 : old[lane]) + static_cast<std::int64_t>(value))
+                : bits_of(value) & ~dropped;
     }
     warp.write(instruction.outputs[i], row.data(), warp.all());
   }
@@ -210,6 +254,9 @@ void warpgroup_mma(Warp& warp, const Instruction& instruction, LaneMask active) 
   const bool a_in_registers = inputs.size() == 5;
   if (!a_in_registers && inputs.size() != 2) fail("it has the wrong number of inputs");
   if (a_in_registers && matrix.a_transposed) fail("an operand in registers cannot be transposed");
+  if ((matrix.a_transposed || matrix.b_transposed) && size_of(matrix.operand) != 2) {
+    fail("an operand of {} cannot be transposed", name_of(matrix.operand));
+  }
 
   // The warp reads as one, so it may rely only on what all its lanes know.
   Accessor reader = warp.accessor(instruction, 0, Access::Kind::read);

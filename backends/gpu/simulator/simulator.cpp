@@ -69,6 +69,7 @@ bool execute(Warp& warp, const Instruction& instruction, LaneMask active) {
     case Code::pack_cast:
     case Code::unpack:
     case Code::widen_pair:
+    case Code::pick_bytes:
     case Code::thread_id:
     case Code::block_id:
     case Code::block_count:

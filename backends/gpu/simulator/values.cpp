@@ -92,6 +92,13 @@ Bits widen_pair(Bits word, DType dtype, int pair) {
   return half(2 * pair) | half(2 * pair + 1) << 16;
 }
 
+Bits pick_bytes(Bits first, Bits second, int picks) {
+  Bits word = 0;
+  for (int byte = 0; byte < word_bytes; ++byte)
+    word |= unpack((picks >> 4 * byte & 4) == 0 ? first : second, DType::u8, picks >> 4 * byte & 3) << 8 * byte;
+  return word;
+}
+
 Bits lane_value(const Warp& warp, const Instruction& instruction, int lane) {
   const Machine& machine = *warp.machine;
   const DType dtype = warp.dtype(instruction.outputs[0]);
@@ -99,6 +106,9 @@ Bits lane_value(const Warp& warp, const Instruction& instruction, int lane) {
     case Code::unpack: return unpack(warp.read(instruction.inputs[0])[lane], dtype, instruction.index);
     case Code::widen_pair:
       return widen_pair(warp.read(instruction.inputs[0])[lane], instruction.dtype, instruction.index);
+    case Code::pick_bytes:
+      return pick_bytes(warp.read(instruction.inputs[0])[lane], warp.read(instruction.inputs[1])[lane],
+                        instruction.index);
     case Code::shuffle_xor: return warp.read(instruction.inputs[0])[lane ^ instruction.index];
     case Code::shuffle_from: return warp.read(instruction.inputs[0])[instruction.index];
     case Code::thread_id: return warp.first_thread + lane;

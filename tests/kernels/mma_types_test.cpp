@@ -1,0 +1,132 @@
+// Products of tf32 and of the 8-bit types, which tensor cores cannot transpose.
+#include "tests/kernels/suite.hpp"
+#include "tests/support/typed_gemm.hpp"
+
+namespace safetile::test {
+namespace {
+
+constexpr Layout by_rows = Layout::aligned;
+constexpr Layout by_columns = Layout::transposed;
+
+// Integers take most of their range. Floats are small, so that even a sum of 14 bits is exact.
+template <class T>
+Matrix operand(int rows, int columns, unsigned seed) {
+  if (!std::is_integral_v<T>) return random_matrix(rows, columns, seed);
+  return map(random_matrix(rows, columns, seed, 15),
+             [](double value) { return value + (std::is_signed_v<T> ? 0 : 128); });
+}
+
+template <class T, int BM, int BN, int BK>
+void check_gemm(const Device& device, Layout a_layout, Layout b_layout, const Options& options = {}) {
+  CAPTURE(BM, BN, BK, a_layout, b_layout, options.schedule);
+  const Matrix a = operand<T>(BM + 5, 2 * BK + 3, 1);
+  const Matrix b = operand<T>(2 * BK + 3, BN + 9, 2);
+  Placed<SumOf<T>> c(device, a.rows, b.columns);
+  launch(typed_gemm<T, BM, BN, BK>, partition(c.view()), Placed<T>(device, a, a_layout).view(),
+         Placed<T>(device, b, b_layout).view())
+      .with(options)
+      .sync();
+  CHECK_HOLDS(c, product(a, b));
+}
+
+TEMPLATE_TEST_CASE("tf32 and 8-bit operands may each lie either way round", "[sanitize]", tf32, f8e4m3, f8e5m2,
+                   std::int8_t, std::uint8_t) {
+  ON_EACH_DEVICE(device);
+  constexpr int depth = 128 / sizeof(TestType);
+  for (const Layout a : {by_rows, by_columns}) {
+    for (const Layout b : {by_rows, by_columns}) check_gemm<TestType, 128, 64, depth>(device, a, b);
+  }
+  check_gemm<TestType, 128, 64, depth>(device, by_rows, by_columns, {.schedule = Schedule::multistage});
+  check_gemm<TestType, 128, 64, depth>(device, Layout::unaligned, Layout::strided);
+}
+
+TEMPLATE_TEST_CASE("tf32 and 8-bit tiles may be shallow, narrow or odd", "", tf32, f8e4m3, std::int8_t) {
+  ON_EACH_DEVICE(device);
+  constexpr int step = 32 / sizeof(TestType);
+  for (const Layout b : {by_rows, by_columns}) {
+    check_gemm<TestType, 64, 40, step>(device, by_rows, b);  // No wgmma on integers has 40 columns.
+    check_gemm<TestType, 64, 48, step + step / 2>(device, by_rows, b);
+    check_gemm<TestType, 3, 5, 7>(device, by_columns, b);
+  }
+}
+
+TEMPLATE_TEST_CASE("a tf32 or 8-bit product may feed the next, on either side or both", "", tf32, f8e4m3, std::int8_t) {
+  using T = TestType;
+  static const Kernel kernel{"chain", [](Mut<SumOf<T>, 64, 64> z, Ref<T, 64, 64> a, Ref<T, 64, 64> b) {
+    const auto left = a.load();
+    const auto right = transpose(b.load());
+    const auto first = cast<T>(clamp(mma(left, right, 0), -3, 3));
+    z.store(mma(first, right, mma(left, first, mma(first, first, 1))));
+  }};
+  ON_EACH_DEVICE(device);
+  const Matrix a = random_matrix(64, 64, 1, 1);
+  const Matrix b = random_matrix(64, 64, 2, 1);
+  const Matrix first = map(product(a, b), [](double value) { return std::clamp(value, -3.0, 3.0); });
+  const Matrix expected =
+      zip(product(first, zip(b, first, std::plus{})), product(a, first), [](double x, double y) { return x + y + 1; });
+  for (const Layout layout : {by_rows, by_columns}) {
+    Placed<SumOf<T>> z(device, 64, 64);
+    launch(kernel, partition(z.view()), Placed<T>(device, a).view(), Placed<T>(device, transposed(b), layout).view())
+        .sync();
+    CHECK_HOLDS(z, expected);
+  }
+}
+
+TEST_CASE("the sum of an 8-bit integer product wraps") {
+  static const Kernel kernel{"wraps", [](Mut<std::int32_t, 64, 64> z, Ref<std::int8_t, 64, 32> a) {
+    z.store(mma(a.load(), transpose(a.load()), std::numeric_limits<std::int32_t>::max()));
+  }};
+  ON_EACH_DEVICE(device);
+  Placed<std::int32_t> z(device, 64, 64);
+  launch(kernel, partition(z.view()), Placed<std::int8_t>(device, filled(64, 32, -128)).view()).sync();
+  CHECK_HOLDS(z, filled(64, 64, 32 * 128 * 128 - 1 - 0x1p31));
+}
+
+TEST_CASE("8-bit floats sum in true f32, unless fast accumulation is asked for") {
+  ON_EACH_DEVICE(device);
+  // The first tile along K brings each sum to 2^17, and each later element adds 2^-4.
+  const Matrix a = generate(64, 512, [](auto /*row*/, auto k) { return k < 128 ? 32 : 0.25; });
+  const auto run = [&](const Options& options) {
+    Placed<float> c(device, 64, 64);
+    launch(typed_gemm<f8e4m3, 64, 64, 128>, partition(c.view()), Placed<f8e4m3>(device, a).view(),
+           Placed<f8e4m3>(device, transposed(a), by_columns).view())
+        .with(options)
+        .sync();
+    return c;
+  };
+  const Matrix exact = filled(64, 64, 0x1p17 + 384 * 0x1p-4);
+  CHECK_HOLDS(run({}), exact);
+  const Placed<float> fast = run({.fast_accumulation = true});
+  CHECK_HOLDS(fast, exact, {.relative = 0x1p-11});
+  if (device.name() == "sim:sm_90a") CHECK_HOLDS(fast, filled(64, 64, 0x1p17));
+}
+
+TEMPLATE_TEST_CASE("every 8-bit float keeps its value through a product, and through wide conversions", "", f8e4m3,
+                   f8e5m2) {
+  using T = TestType;
+  static const Kernel convert{"convert", [](Mut<f16, 16, 256> wide, Mut<T, 16, 256> narrow, Ref<T, 16, 256> x) {
+    wide.store(cast<f16>(x.load()));
+    narrow.store(cast<T>(cast<float>(x.load()) * 1.3125F));
+  }};
+  ON_EACH_DEVICE(device);
+  const auto value = [](std::int64_t bits) { return detail::decode_float(detail::dtype_of<T>, bits); };
+  const Matrix x = generate(16, 256, [&](auto row, auto column) { return value((row + column) % 256); });
+  const auto saturated = [](double number) { return static_cast<double>(static_cast<float>(T(number))); };
+  const Matrix stored = map(x, saturated);
+  Placed<f16> wide(device, 16, 256);
+  Placed<T> narrow(device, 16, 256);
+  launch(convert, partition(wide.view()), partition(narrow.view()), Placed<T>(device, x).view()).sync();
+  CHECK_HOLDS(wide, stored);
+  CHECK_HOLDS(narrow, map(stored, [](double number) { return number * 1.3125; }));
+
+  const Matrix a = generate(256, 32, [&](auto row, auto k) { return k == row % 32 ? saturated(value(row)) : 0; });
+  const Matrix ones = filled(32, 8, 1);
+  Placed<float> c(device, 256, 8);
+  launch(typed_gemm<T, 64, 8, 32>, partition(c.view()), Placed<T>(device, a).view(),
+         Placed<T>(device, ones, by_columns).view())
+      .sync();
+  CHECK_HOLDS(c, product(a, ones));
+}
+
+}  // namespace
+}  // namespace safetile::test
