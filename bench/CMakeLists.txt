@@ -35,7 +35,11 @@ if(SAFETILE_HAS_CUDA AND TARGET CUDA::cublas)
                SAFETILE_PEER_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/cuda/peers.cu")
 endif()
 
-# What peers/compare.py loads. The work is all in the kernels, which are compiled at run time.
-add_library(safetile_peers MODULE peers/library.cpp)
-target_link_libraries(safetile_peers PRIVATE safetile safetile_internal)
-target_compile_options(safetile_peers PRIVATE -O0)
+# What peers/compare.py and peers/compare_matrix.py load. The work is all in the kernels, which are compiled at run time.
+file(GLOB sources CONFIGURE_DEPENDS peers/operations/*.cpp)
+add_library(safetile_peers MODULE peers/interface.cpp peers/library.cpp)
+add_library(safetile_matrix MODULE peers/interface.cpp ${sources})
+foreach(module safetile_peers safetile_matrix)
+  target_link_libraries(${module} PRIVATE safetile safetile_internal)
+  target_compile_options(${module} PRIVATE -O0)
+endforeach()

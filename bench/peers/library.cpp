@@ -1,52 +1,18 @@
-// The kernel library behind a C interface, for library.py. Each function returns null, or the text of an error.
+// The kernel library behind a C interface, for compare.py.
 #include <safetile/kernels.hpp>
 #include <safetile/unsafe.hpp>
 
 #include <cstdint>
-#include <exception>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "bench/kernels.hpp"
-#include "runtime/storage.hpp"
+#include "bench/peers/interface.hpp"
 
 namespace safetile::bench {
 namespace {
-
-using detail::TensorData;
-
-std::optional<Future<>> last_queued;
-
-template <class Action>
-const char* error_of(const Action& action) {
-  static std::string message;
-  try {
-    action();
-    return nullptr;
-  } catch (const std::exception& error) {
-    message = error.what();
-    return message.c_str();
-  }
-}
-
-detail::DType dtype_named(std::string_view name) {
-  if (name == "bf16") return detail::dtype_of<bf16>;
-  if (name == "f32") return detail::dtype_of<float>;
-  if (name == "i32") return detail::dtype_of<std::int32_t>;
-  if (name == "i64") return detail::dtype_of<std::int64_t>;
-  throw std::invalid_argument("there is no type " + std::string(name));
-}
-
-template <class T, int Rank>
-View<T, Rank> as(const TensorData* tensor) {
-  if (tensor->dtype != detail::dtype_of<T> || tensor->layout.rank != Rank) {
-    throw std::invalid_argument("a tensor has the wrong type or rank for this kernel");
-  }
-  return detail::Access::make<View<T, Rank>>(*tensor);
-}
 
 /// The output is the first tensor.
 Op<> operation(std::string_view kernel, const TensorData* const* tensors, double epsilon) {
@@ -70,25 +36,10 @@ Op<> operation(std::string_view kernel, const TensorData* const* tensors, double
 
 extern "C" {
 
-const char* peers_stream(void** stream) {
-  return error_of([&] { *stream = detail::backend_of(Device::best()).default_queue().native_handle(); });
-}
-
-const char* peers_allocate(const char* type, const std::int64_t* shape, int rank, TensorData** tensor, void** address) {
-  return error_of([&] {
-    *tensor = new TensorData(detail::make_filled(Device::best(), dtype_named(type), {shape, shape + rank}, 0));
-    *address = detail::address_of(**tensor);
-  });
-}
-
-const char* peers_free(TensorData* tensor) {
-  return error_of([&] { delete tensor; });
-}
-
 const char* peers_queue(const char* kernel, const TensorData* const* tensors, float epsilon, bool checked) {
   return error_of([&] {
     Op<> op = operation(kernel, tensors, epsilon);
-    last_queued = checked ? std::move(op).async() : unsafe::without_checks(std::move(op)).async();
+    queue(checked ? std::move(op) : unsafe::without_checks(std::move(op)));
   });
 }
 
@@ -99,12 +50,6 @@ const char* peers_add_anew(const TensorData* const* tensors) {
     const Kernel add = kernels::add<float, 1024>;
     launch(add, partition(as<float, 1>(tensors[0])), as<float, 1>(tensors[1]), as<float, 1>(tensors[2])).sync();
     if (stats().compiles == compiles) throw std::runtime_error("the kernel came from a cache");
-  });
-}
-
-const char* peers_wait() {
-  return error_of([] {
-    if (last_queued) std::exchange(last_queued, std::nullopt)->get();
   });
 }
 

@@ -1,7 +1,7 @@
-"""safetile's side, through the C functions of library.cpp."""
+"""safetile's side, through the C functions of interface.cpp and library.cpp."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import POINTER, byref, c_bool, c_char_p, c_float, c_int, c_int64, c_uint64, c_void_p
 from pathlib import Path
 
@@ -16,6 +16,11 @@ TYPES = {
     torch.int64: (b"i64", "<i8"),
 }
 
+KERNEL_FUNCTIONS: Mapping[str, Sequence[type]] = {
+    "peers_queue": [c_char_p, POINTER(c_void_p), c_float, c_bool],
+    "peers_add_anew": [POINTER(c_void_p)],
+}
+
 # From cuda.h.
 POINTER_ATTRIBUTE_MEMPOOL_HANDLE = 17
 MEMPOOL_ATTR_USED_MEM_CURRENT = 7
@@ -23,15 +28,15 @@ MEMPOOL_ATTR_USED_MEM_HIGH = 8
 
 
 class Library:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, functions: Mapping[str, Sequence[type]] = KERNEL_FUNCTIONS) -> None:
+        """`functions` has the parameters of those that the library adds to interface.cpp's."""
         self._functions = ctypes.CDLL(str(path.resolve()))
         for name, parameters in {
             "peers_stream": [POINTER(c_void_p)],
             "peers_allocate": [c_char_p, POINTER(c_int64), c_int, POINTER(c_void_p), POINTER(c_void_p)],
             "peers_free": [c_void_p],
-            "peers_queue": [c_char_p, POINTER(c_void_p), c_float, c_bool],
-            "peers_add_anew": [POINTER(c_void_p)],
             "peers_wait": [],
+            **functions,
         }.items():
             function = getattr(self._functions, name)
             function.argtypes, function.restype = parameters, c_char_p

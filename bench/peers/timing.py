@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import torch
 
-LAUNCHES = 10
-
 
 @dataclass(frozen=True)
 class Side:
     launch: Callable[[], object]
     waits: bool = False  # It waits for the GPU by itself, so its launches cannot be queued ahead.
+    launches: int = 10  # In one turn.
 
 
 def time_once(side: Side) -> float:
@@ -22,13 +21,13 @@ def time_once(side: Side) -> float:
         torch.cuda._sleep(cycles)
         side.launch()  # Leaves the caches as each later launch will find them.
         start.record()
-        for _ in range(LAUNCHES):
+        for _ in range(side.launches):
             side.launch()
         end.record()
         host_was_ahead = not start.query()
         end.synchronize()
         if host_was_ahead or side.waits:
-            return float(start.elapsed_time(end)) * 1000 / LAUNCHES
+            return float(start.elapsed_time(end)) * 1000 / side.launches
     raise RuntimeError("the host could not queue its launches ahead of the GPU")
 
 

@@ -1,0 +1,1 @@
+"""The benchmark of matrix products and attention, which compare_matrix.py runs."""
