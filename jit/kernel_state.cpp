@@ -113,7 +113,8 @@ void check_options(const ir::Function& kernel, Location where, const Options& op
   check("stages", options.stages, options.stages >= 1 && options.stages <= 16, "1 to 16");
   check("cluster", options.cluster, options.cluster == 1 || options.cluster == 2, "1 or 2");
   check("schedule", static_cast<int>(options.schedule),
-        options.schedule == Schedule::multistage || options.schedule == Schedule::warp_specialized,
+        options.schedule == Schedule::multistage || options.schedule == Schedule::warp_specialized ||
+            options.schedule == Schedule{3},
         "a named st::Schedule");
 }
 

@@ -19,7 +19,7 @@ Device make_simulator(const gpu::Target& target) {
     gpu::Program program =
         gpu::lower(dump.optimize(traced, specialization), specialization, target, dump.stage_writer());
     ++counters.compiles;
-    program.signature = traced.parameters;
+
     return
         [lowered = std::move(program)](const ir::Invocation& invocation) { return gpu::simulate(lowered, invocation); };
   };

@@ -22,11 +22,37 @@ namespace {
 constexpr int usual_scratch_bytes = 32 * 1024;
 constexpr int least_scratch_bytes = 4 * 1024;
 
+// One way to spend the shared memory.
+struct Budget {
+  Depths depths;
+  int scratch_bytes = usual_scratch_bytes;
+};
+
 int deepest_useful_pipeline(const Target& target, const ScheduleChoice& choice, int stage_bytes) {
   const int fitting = target.shared_bytes / stage_bytes;
   if (choice.warp_specialized) return std::clamp(fitting, 1, 8);
   // With barriers in every turn, a second resident block hides more than a fourth stage does.
   return std::clamp(fitting >= 6 ? fitting / 2 : fitting, 1, 4);
+}
+
+// The best first; the last is the least.
+std::vector<Budget> list_budgets(const Analysis& analysis, const ScheduleChoice& choice, const PipelinePlan& pipelines,
+                                 int least_stages) {
+  const int inner_bytes = pipelines.bytes_per_stage(true);
+  const int outer_bytes = pipelines.bytes_per_stage(false);
+  const int asked = inner_bytes == 0 ? 1 : analysis.specialization.options.stages;
+  const int deepest = asked > 0 ? asked : deepest_useful_pipeline(analysis.target, choice, inner_bytes);
+  const int shallowest = asked > 0 ? asked : least_stages;
+  std::vector<Budget> budgets;
+  for (int outer = outer_bytes > 0 ? 2 : 1; outer >= 1; --outer) {
+    for (int inner = deepest; inner >= std::max(shallowest, std::min(outer, deepest)); --inner) {
+      if (inner * inner_bytes + outer * outer_bytes > analysis.target.shared_bytes) continue;
+      budgets.push_back({{inner, outer}});
+      if (inner <= 3) budgets.push_back({{inner, outer}, least_scratch_bytes});
+    }
+  }
+  budgets.push_back({{shallowest, 1}, least_scratch_bytes});
+  return budgets;
 }
 
 std::string print_layouts(const ir::Function& function, const LayoutPlan& layouts, BlockShape block) {
@@ -41,6 +67,32 @@ std::string print_layouts(const ir::Function& function, const LayoutPlan& layout
   return ir::print(function, {.annotate = annotate});
 }
 
+// What else needs shared memory is known only once it is emitted, so the depth is found by trying. If nothing fits,
+// this gives the smallest attempt.
+Program fit(const Analysis& analysis, const ScheduleChoice& choice, int least_stages, const StageWriter& write_stage) {
+  const LayoutPlan layouts = assign_layouts(analysis, choice);
+  if (write_stage) write_stage("3-layouts.ir", print_layouts(analysis.function, layouts, choice.block));
+  const PipelinePlan pipelines = plan_pipelines(analysis, choice, layouts);
+  Program program;
+  for (const Budget& budget : list_budgets(analysis, choice, pipelines, least_stages)) {
+    program = {};
+    program.name = analysis.function.name;
+    program.signature = analysis.function.parameters;
+    program.lanes = analysis.target.lanes;
+    program.stages = pipelines.bytes_per_stage(true) > 0 ? budget.depths.inner : 0;
+    program.schedule = choice.warp_specialized ? "warp_specialized" : program.stages > 0 ? "multistage" : "plain";
+    Context context(analysis, choice, layouts, program);
+    context.scratch_bytes = budget.scratch_bytes;
+    if (choice.warp_specialized) {
+      emit_warp_specialized(context, pipelines, budget.depths);
+    } else {
+      emit_multistage(context, pipelines, budget.depths.inner);
+    }
+    if (program.plan.shared_bytes <= analysis.target.shared_bytes) break;
+  }
+  return program;
+}
+
 }  // namespace
 
 Program lower(ir::Function function, const ir::Specialization& specialization, const Target& target,
@@ -49,47 +101,22 @@ Program lower(ir::Function function, const ir::Specialization& specialization, c
   promote_sums(function, specialization, target);
   group_loads(function);
   const Analysis analysis(function, specialization, target);
-  const ScheduleChoice choice = choose_schedule(analysis);
-  const LayoutPlan layouts = assign_layouts(analysis, choice);
-  if (write_stage) write_stage("3-layouts.ir", print_layouts(function, layouts, choice.block));
-  const PipelinePlan pipelines = plan_pipelines(analysis, choice, layouts);
+  const ScheduleChoice generous = choose_schedule(analysis, false);
+  const ScheduleChoice sparing = choose_schedule(analysis, true);
+  const bool has_fallback = generous.staged_loads != sparing.staged_loads || generous.teams != sparing.teams;
+  Program program = fit(analysis, generous, has_fallback ? 2 : 1, write_stage);
+  if (has_fallback && program.plan.shared_bytes > target.shared_bytes) program = fit(analysis, sparing, 1, write_stage);
 
-  const auto emit = [&](int stages, int scratch_bytes) {
-    Program program;
-    program.name = function.name;
-    program.lanes = target.lanes;
-    program.stages = pipelines.bytes_per_stage() > 0 ? stages : 0;
-    program.schedule = choice.warp_specialized ? "warp_specialized" : program.stages > 0 ? "multistage" : "plain";
-    Context context(analysis, choice, layouts, program);
-    context.scratch_bytes = scratch_bytes;
-    (choice.warp_specialized ? emit_warp_specialized : emit_multistage)(context, pipelines, stages);
-    context.builder.finish();
-    remove_dead_instructions(program);
-    plan_shared(program, context.resources, context.barrier());
-    if (specialization.starts_early && target.dependent_launch) start_early(program);
-    return program;
-  };
-
-  // What else needs shared memory is known only once it is emitted, so the depth is found by trying.
-  const int asked = specialization.options.stages;
-  const int stage_bytes = pipelines.bytes_per_stage();
-  int stages = stage_bytes == 0 ? 1 : asked > 0 ? asked : deepest_useful_pipeline(target, choice, stage_bytes);
-  for (int scratch_bytes = usual_scratch_bytes;;) {
-    Program program = emit(stages, scratch_bytes);
-    const int needed = program.plan.shared_bytes;
-    if (write_stage) write_stage("4-threads.ir", print(program));
-    if (needed <= target.shared_bytes) return program;
-    const bool can_shorten = asked == 0 && stages > 1;
-    if (scratch_bytes > least_scratch_bytes && (!can_shorten || stages <= 3)) {
-      scratch_bytes = least_scratch_bytes;
-    } else if (can_shorten) {
-      --stages;
-    } else {
-      ir::refuse(function, {},
-                 fmt::format("it needs {} bytes of shared memory, and the limit on {} is {}; use smaller tiles{}",
-                             needed, target.name, target.shared_bytes, stages > 1 ? " or fewer stages" : ""));
-    }
+  remove_dead_instructions(program);
+  if (specialization.starts_early && target.dependent_launch) start_early(program);
+  if (write_stage) write_stage("4-threads.ir", print(program));
+  if (program.plan.shared_bytes > target.shared_bytes) {
+    ir::refuse(function, {},
+               fmt::format("it needs {} bytes of shared memory, and the limit on {} is {}; use smaller tiles{}",
+                           program.plan.shared_bytes, target.name, target.shared_bytes,
+                           program.stages > 1 ? " or fewer stages" : ""));
   }
+  return program;
 }
 
 }  // namespace safetile::detail::gpu

@@ -1,6 +1,8 @@
 // The whole kernel library. Each header below also stands alone.
 #pragma once
 
+#include <safetile/kernels/attention.hpp>
+#include <safetile/kernels/attention_backward.hpp>
 #include <safetile/kernels/cross_entropy.hpp>
 #include <safetile/kernels/cumulative_sum.hpp>
 #include <safetile/kernels/decode_attention.hpp>

@@ -18,7 +18,6 @@ gpu::Program lower_add(const char* target, bool starts_early) {
   ir::Specialization facts = ir::assume_dense(traced.parameters, {});
   facts.starts_early = starts_early;
   gpu::Program program = gpu::lower(ir::optimize(traced, facts), facts, *gpu::nvidia_target(target));
-  program.signature = traced.parameters;
   return program;
 }
 

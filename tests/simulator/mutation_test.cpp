@@ -52,7 +52,6 @@ Device mutating_device(const std::string& name, Outcome& outcome) {
   const auto compile = [target, &outcome](const ir::Function& traced,
                                           const ir::Specialization& specialization) -> HostCode {
     Program program = lower(ir::optimize(traced, specialization), specialization, target);
-    program.signature = traced.parameters;
     return [&outcome, program](const ir::Invocation& invocation) {
       try_mutants(program, invocation, outcome);
       return ir::Fault();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/gpu/layout/matrix_layout.hpp"
 #include "ir/diagnostics.hpp"
 
 namespace safetile::detail::gpu {
@@ -25,9 +26,19 @@ Context::Context(const Analysis& analysed, const ScheduleChoice& chosen, const L
       values(analysed.function.types.size()),
       resources(analysed.function.parameters.size()) {}
 
+Reg Context::thread() {
+  return choice.teams > 1 ? builder.with(Opcode::bit_and, thread_in_block(), choice.block.threads() - 1)
+                          : thread_in_block();
+}
+
 Reg Context::warp() {
-  const Reg number = builder.with(Opcode::shr, thread(), choice.block.lane_bits);
-  return builder.pure({.code = Code::shuffle_from, .inputs = {number}}, DType::i32);
+  const Reg in_block = uniform(builder.with(Opcode::shr, thread_in_block(), choice.block.lane_bits));
+  return choice.teams > 1 ? builder.with(Opcode::bit_and, in_block, choice.block.warps() - 1) : in_block;
+}
+
+Reg Context::warpgroup() {
+  return builder.with(Opcode::shr, uniform(builder.with(Opcode::shr, thread_in_block(), choice.block.lane_bits)),
+                      log2_of(warpgroup_warps));
 }
 
 Reg Context::offset_along(Reg index, const Bases& bases, int axis) {
@@ -46,9 +57,23 @@ Reg Context::is_inside(const Layout& layout, const Point& point) {
   return inside;
 }
 
-int Context::add_resource(const Resource& resource) {
+int Context::add_resource(Resource resource) {
+  // Teams are at different places in the program, so no buffer is known to be free for another's use.
+  if (choice.teams > 1)
+    resource = {choice.teams * round_up(resource.bytes, resource.alignment), resource.alignment, true};
   resources.push_back(resource);
   return static_cast<int>(resources.size()) - 1;
+}
+
+Reg Context::address_of(int resource) {
+  const Reg own = builder.with(Opcode::mul, team(), resources[resource].bytes / choice.teams);
+  return builder.add(builder.pure({.code = Code::shared_buffer, .index = resource}, DType::u32),
+                     builder.cast(own, DType::u32));
+}
+
+Reg Context::add_common_memory(int bytes, int alignment) {
+  resources.push_back({bytes, alignment, true});
+  return builder.pure({.code = Code::shared_buffer, .index = static_cast<int>(resources.size()) - 1}, DType::u32);
 }
 
 SharedTile Context::allocate(const SharedLayout& layout) {
@@ -60,9 +85,12 @@ void Context::mark(const SharedTile& tile, bool writes) {
   if (tile.resource >= 0) builder.emit(hazard(tile.resource, writes));
 }
 
-Instruction Context::barrier() const {
+Instruction Context::barrier() {
   if (choice.block.warps() == 1) return {.code = Code::warp_barrier};
-  return {.code = Code::barrier, .index = choice.warp_specialized ? 1 : 0, .count = choice.block.threads()};
+  return {.code = Code::barrier,
+          .inputs = choice.teams > 1 ? Regs{builder.with(Opcode::add, team(), 1)} : Regs{},
+          .index = choice.warp_specialized ? 1 : 0,
+          .count = choice.block.threads()};
 }
 
 int Context::pattern_number(const std::vector<int>& description) {

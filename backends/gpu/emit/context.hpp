@@ -60,9 +60,15 @@ class Context {
   /// Set while the code for interior tiles, or that for the rest, is emitted for a whole region.
   std::optional<bool> interior;
 
-  Reg thread() { return builder.pure({.code = Code::thread_id}, DType::i32); }
-  /// The warp's number, in a way that tells the vendor's compiler that all its lanes agree.
+  Reg thread_in_block() { return builder.pure({.code = Code::thread_id}, DType::i32); }
+  /// This thread's number among those that run one program.
+  Reg thread();
+  /// The same value, in a way that tells the vendor's compiler that all lanes agree on it.
+  Reg uniform(Reg value) { return builder.pure({.code = Code::shuffle_from, .inputs = {value}}, builder.dtype(value)); }
   Reg warp();
+  /// Within the block.
+  Reg warpgroup();
+  Reg team() { return choice.teams > 1 ? warpgroup() : builder.i32(0); }
   Reg lane() { return builder.with(Opcode::bit_and, thread(), choice.block.lanes() - 1); }
   /// i32 where the launch is narrow, else i64.
   DType offset_type() const { return analysis.specialization.narrow ? DType::i32 : DType::i64; }
@@ -76,13 +82,16 @@ class Context {
   /// Whether this thread is the first of those that hold copies.
   Reg is_first_copy(const Layout& layout) { return builder.none_set(thread(), layout.copy_mask()); }
 
-  int add_resource(const Resource& resource);
-  Reg address_of(int resource) { return builder.pure({.code = Code::shared_buffer, .index = resource}, DType::u32); }
+  /// Each team has a copy of its own.
+  int add_resource(Resource resource);
+  Reg address_of(int resource);
+  /// The address of new shared memory that a schedule orders, one for the whole block.
+  Reg add_common_memory(int bytes, int alignment);
   SharedTile allocate(const SharedLayout& layout);
   /// Announces that accesses to the tile follow.
   void mark(const SharedTile& tile, bool writes);
-  /// The barrier among the threads that compute.
-  Instruction barrier() const;
+  /// The barrier among the threads that run one program.
+  Instruction barrier();
   /// A small number that stands for a description of an access pattern.
   int pattern_number(const std::vector<int>& description);
 

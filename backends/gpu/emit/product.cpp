@@ -5,7 +5,6 @@
 
 #include "backends/gpu/emit/product_operand.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
-#include "backends/gpu/emit/warpgroup_product.hpp"
 #include "backends/gpu/layout/matrix_layout.hpp"
 
 namespace safetile::detail::gpu {
@@ -161,20 +160,12 @@ void finish_postponed(Context& context, const Op& product, const Slice& postpone
 RegisterTile emit_product(Context& context, const Op& product, const Overlap& overlap) {
   const std::optional<MatrixInstruction>& instruction = context.choice.instructions.at(&product);
   RegisterTile sum = context.values.get(product.operands[2], context.layouts.values[product.result()].computed.front());
-  if (instruction && instruction->family != MatrixFamily::wgmma) {
+  if (instruction) {
     multiply_by_warps(context, product, *instruction, sum, overlap);
     return sum;
   }
   if (overlap.meanwhile) overlap.meanwhile();
-  if (!instruction) {
-    multiply_by_scalars(context, product, sum);
-    return sum;
-  }
-  ThreadBuilder& builder = context.builder;
-  sum.regs = builder.variables_from(sum.regs);
-  start_warpgroup_product(context, product, sum);
-  builder.emit({.code = Code::warpgroup_wait, .inputs = sum.regs, .outputs = sum.regs});
-  sum.regs = builder.read(sum.regs);
+  multiply_by_scalars(context, product, sum);
   return sum;
 }
 

@@ -1,4 +1,4 @@
-// Matrix products: by wgmma, by a warp's matrix instruction, or by multiply-adds.
+// Matrix products by a warp's matrix instruction, or by multiply-adds.
 #pragma once
 
 #include <array>

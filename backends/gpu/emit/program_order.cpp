@@ -1,18 +1,64 @@
 #include "backends/gpu/emit/program_order.hpp"
 
+#include <algorithm>
+#include <bit>
+
 namespace safetile::detail::gpu {
 namespace {
 
 // Programs that multiply share rows of one operand and columns of the other. Walking a band of rows column by column
 // keeps those that run together in a near square, whose operands fit the cache. 0 keeps row-major order.
 int band_height(const Context& context) {
-  if (context.choice.instructions.empty() || context.analysis.specialization.grid_rank < 2) return 0;
+  const int rank = context.analysis.specialization.grid_rank;  // NOLINT(bugprone-signed-char-misuse)
+  if (context.choice.instructions.empty() || rank < 2) return 0;
+  const auto differs_by_row = [&](const Op* load) {
+    return (context.analysis.grid_dependence(*load).value_or(0) >> (rank - 2) & 1) != 0;
+  };
+  const std::set<const Op*>& loads = context.choice.staged_loads;
+  if (loads.size() > 1 && std::ranges::all_of(loads, differs_by_row)) return 0;
   bool wide = false;
   for (const auto& entry : context.choice.instructions) {
     const Shape& sum = context.analysis.type(entry.first->result()).shape;
     wide = wide || sum[0] < sum[1];
   }
   return wide ? 16 : 8;
+}
+
+// The last grid axis along which loops of products differ in length, as under a causal mask; or -1.
+int uneven_axis(const Context& context) {
+  unsigned axes = 0;
+  for (const auto& entry : context.choice.instructions) {
+    for (const Op* loop = context.analysis.parent(*entry.first); loop != nullptr; loop = context.analysis.parent(*loop))
+      axes |= loop->code == Opcode::for_loop ? context.analysis.grid_dependence(loop->operands[0]).value_or(0) : 0;
+  }
+  return static_cast<int>(std::bit_width(axes & ((1U << context.analysis.specialization.grid_rank) - 1))) - 1;
+}
+
+// Splits off the fastest digit of `number`.
+Reg take(ThreadBuilder& builder, Reg& number, Reg radix) {
+  const Reg digit = builder.compute(Opcode::rem, {number, radix});
+  number = builder.compute(Opcode::div, {number, radix});
+  return digit;
+}
+
+Reg is_odd(ThreadBuilder& builder, Reg number) { return builder.negate(builder.none_set(number, 1)); }
+
+// Blocks take one number from each wave. This renumbers every two waves, so that each block gets two neighbours.
+Reg in_pairs(ThreadBuilder& builder, Reg number, Reg count, Reg block, Reg blocks) {
+  const Reg second = builder.with(Opcode::bit_and, builder.compute(Opcode::div, {number, blocks}), 1);
+  const Reg first = builder.sub(builder.sub(number, block), builder.mul(second, blocks));
+  const Reg pairs = builder.sub(builder.compute(Opcode::max, {builder.sub(count, first), blocks}), blocks);
+  return builder.add(builder.add(first, second), builder.add(block, builder.compute(Opcode::min, {block, pairs})));
+}
+
+// Goes last, first, last but one, second..., so that two neighbours together have the same work as any other two.
+Reg take_from_both_ends(ThreadBuilder& builder, Reg& number, Reg extent) {
+  const Reg last = builder.with(Opcode::sub, extent, 1);
+  Reg digit = take(builder, number, extent);
+  // The middle one of an odd row pairs with that of the next.
+  digit = builder.select(is_odd(builder, builder.mul(number, extent)), builder.sub(last, digit), digit);
+  const Reg half = builder.with(Opcode::shr, digit, 1);
+  return builder.select(is_odd(builder, digit), half, builder.sub(last, half));
 }
 
 }  // namespace
@@ -39,29 +85,31 @@ void for_each_program(Context& context, int cluster_axis, const std::function<vo
     count = builder.mul(count, extents.back());
   }
 
+  const Reg block = in_clusters(Code::block_id);
+  const Reg blocks = in_clusters(Code::block_count);
+  const int uneven = builder.program().plan.persistent ? uneven_axis(context) : -1;
   const auto run = [&](Reg rest) {
-    // Splits off the fastest digit of `rest`.
-    const auto take = [&](Reg& number, Reg radix) {
-      const Reg digit = builder.compute(Opcode::rem, {number, radix});
-      number = builder.compute(Opcode::div, {number, radix});
-      return digit;
-    };
     ProgramId id;
     id.fill(builder.constant(counter, 0));
     int axis = rank - 1;
-    if (const int height = band_height(context); height > 0) {
+    if (uneven >= 0) {
+      rest = in_pairs(builder, rest, count, block, blocks);
+      id[uneven] = take_from_both_ends(builder, rest, extents[uneven]);
+    } else if (const int height = band_height(context); height > 0) {
       const Reg rows = extents[rank - 2];
       const Reg band_rows =
           builder.compute(Opcode::min, {rows, builder.like(rows, height / (cluster_axis == rank - 2 ? cluster : 1))});
-      Reg band = rank == 2 ? rest : take(rest, builder.mul(rows, extents[rank - 1]));
-      Reg within = take(band, builder.mul(band_rows, extents[rank - 1]));
+      Reg band = rank == 2 ? rest : take(builder, rest, builder.mul(rows, extents[rank - 1]));
+      Reg within = take(builder, band, builder.mul(band_rows, extents[rank - 1]));
       const Reg first_row = builder.mul(band, band_rows);
-      id[rank - 2] =
-          builder.add(first_row, take(within, builder.compute(Opcode::min, {builder.sub(rows, first_row), band_rows})));
+      id[rank - 2] = builder.add(
+          first_row, take(builder, within, builder.compute(Opcode::min, {builder.sub(rows, first_row), band_rows})));
       id[rank - 1] = within;
       axis -= 2;
     }
-    for (; axis >= 0; --axis) id[axis] = axis == 0 ? rest : take(rest, extents[axis]);
+    for (; axis >= 0; --axis) {
+      if (axis != uneven) id[axis] = axis == 0 ? rest : take(builder, rest, extents[axis]);
+    }
     if (cluster_axis >= 0) {
       id[cluster_axis] = builder.add(builder.with(Opcode::mul, id[cluster_axis], cluster),
                                      builder.cast(cluster_rank(context), counter));
@@ -69,9 +117,8 @@ void for_each_program(Context& context, int cluster_axis, const std::function<vo
     for (Reg& position : id) position = builder.cast(builder.cast(position, context.offset_type()), DType::i64);
     body(id);
   };
-  if (!builder.program().plan.persistent) return run(in_clusters(Code::block_id));
-  const Reg first = in_clusters(Code::block_id);
-  builder.counted_loop(first, count, in_clusters(Code::block_count), run);
+  if (!builder.program().plan.persistent) return run(block);
+  builder.counted_loop(block, count, blocks, run);
 }
 
 }  // namespace safetile::detail::gpu

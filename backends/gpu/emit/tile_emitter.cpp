@@ -61,7 +61,10 @@ void TileEmitter::emit_block(const ir::Block& block) {
       ++tests;
     }
   }
-  if (tests < 2) return emit_all(split.rest);
+  if (tests < 2) {
+    emit_all(split.rest);
+    return end_block(block);
+  }
   const auto version = [&](bool is_interior) {
     context.interior = is_interior;
     emit_all(split.rest);
@@ -312,9 +315,14 @@ void TileEmitter::emit_loop(const Op& loop, const LoopHooks& hooks) {
     resident_.insert_or_assign(insert, in_shared.at(argument));
   }
   const auto turn = [&] {
-    define_from(arguments, variables);
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (!hooks.untouched.contains(arguments[i])) define_from({arguments[i]}, {variables[i]});
+    }
     emit_block(body);
-    assign(variables, ir::carried_yields(loop));
+    const ir::Values yields = ir::carried_yields(loop);
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (!hooks.untouched.contains(arguments[i])) assign({variables[i]}, {yields[i]});
+    }
     builder.set_location(loop.location);
   };
   if (loop.code == Opcode::do_while) {

@@ -26,9 +26,13 @@ class TileEmitter {
     std::function<void(Reg index)> end_turn{};
     /// After the loop, before its results are read.
     std::function<void()> finish{};
+    /// The arguments whose variables a turn neither reads at its start nor writes at its end.
+    std::set<Value> untouched{};
   };
 
   virtual void emit(const Op& op);
+  /// After a region's operations, before its yields are read.
+  virtual void end_block(const ir::Block& /*block*/) {}
   void emit_block(const ir::Block& block);
   void emit_loop(const Op& loop, const LoopHooks& hooks);
   /// An operation with no region, in one layout.
@@ -40,6 +44,8 @@ class TileEmitter {
   /// Records a value's tiles, and copies it to wherever else the plan needs it.
   void define(Value value, const std::vector<RegisterTile>& tiles);
   void define(Value value, const SharedTile& tile);
+  /// Variables in the layouts of these values.
+  std::vector<RegisterTile> declare(const ir::Values& values);
 
   Context& context;
   ThreadBuilder& builder;
@@ -58,7 +64,6 @@ class TileEmitter {
   void emit_fold_results(const Op& op);
   void assign(const std::vector<RegisterTile>& variables, const ir::Values& values);
   void define_from(const ir::Values& values, const std::vector<RegisterTile>& variables);
-  std::vector<RegisterTile> declare(const ir::Values& values);
 
   std::set<const Op*> loaded_early_;
   std::map<const Op*, SharedTile> resident_;  // By insert: its target, which the loop keeps in shared memory.

@@ -1,11 +1,16 @@
 #include "backends/gpu/emit/warpgroup_product.hpp"
 
+#include <map>
 #include <numeric>
+#include <span>
 
 #include "backends/gpu/emit/product_operand.hpp"
+#include "backends/gpu/passes/finish_pieces.hpp"
 
 namespace safetile::detail::gpu {
 namespace {
+
+constexpr int widest_columns = 256;
 
 // The descriptor by which wgmma finds its part of an operand in shared memory.
 class Descriptor {
@@ -46,7 +51,8 @@ class Descriptor {
 };
 
 // The widest instruction that tiles this warpgroup's columns, and starts on a strip or stays within one.
-int widest_instruction(const Context& context, const Layout& sum, const Descriptor& b, DType operand) {
+int widest_instruction(const Context& context, const Layout& sum, const Descriptor& b, DType operand,
+                       int most_columns) {
   int columns = sum.shape()[1];
   for (int bit = context.choice.block.lane_bits; bit < context.choice.block.bits(); ++bit) {
     if (sum.threads()[bit].axis == 1) columns = std::gcd(columns, sum.threads()[bit].step);
@@ -56,47 +62,97 @@ int widest_instruction(const Context& context, const Layout& sum, const Descript
   constexpr int registers_in_block = 65536;
   constexpr int other_registers = 32;
   const int sums = registers_in_block / context.builder.program().plan.threads / 8 * 8 - other_registers;
-  int width = std::min(256, 2 * sums);
+  int width = std::min(most_columns, 2 * sums);
   while (columns % width != 0 || !has_warpgroup_width(operand, width) ||
          (width != sum.shape()[1] && width % strip != 0 && strip % width != 0))
     width -= 8;
   return width;
 }
 
+class Product {
+ public:
+  Product(Context& context, const Op& product, const Layout& sum, int most_columns)
+      : builder_(context.builder),
+        b_(context, product, 1, sum),
+        instruction_(*context.choice.instructions.at(&product)),
+        depth_(depth_of(context, product)) {
+    if (context.layouts.inputs.contains(&product)) {
+      a_registers_.emplace(context, product, 0, sum);
+    } else {
+      a_.emplace(context, product, 0, sum);
+    }
+    instruction_.n = widest_instruction(context, sum, b_, instruction_.operand, most_columns);
+    instruction_.a_transposed = a_ && a_->is_transposed();
+    instruction_.b_transposed = b_.is_transposed();
+    origins = instruction_origins(sum, instruction_);
+  }
+
+  /// Where its instructions start in the sum.
+  std::vector<Point> origins;
+
+  /// Starts the instructions at some of the origins, as one group, and returns the variables that they write.
+  Regs start(std::span<const Point> chosen, const RegisterTile& sums, bool overwrites) {
+    const Fragments fragments = fragments_of(instruction_);
+    Instructions steps;
+    Regs written;
+    Instruction fence{.code = Code::warpgroup_fence};
+    for (int k = 0; k < depth_; k += instruction_.k) {
+      std::map<int, Regs> a_words;
+      for (const Point& origin : chosen) {
+        Regs& a = a_words[origin[0]];
+        if (a.empty()) {
+          // Words are copied, so that nothing else can touch them while they are in flight.
+          a = a_ ? Regs{a_->at({origin[0], k})} : builder_.read(a_registers_->words(fragments.a, {origin[0], k}));
+          if (!a_) fence.inputs.insert(fence.inputs.end(), a.begin(), a.end());
+        }
+        Instruction step{.code = Code::warpgroup_mma, .inputs = a, .matrix = instruction_};
+        step.matrix.overwrites = overwrites && k == 0;
+        step.inputs.push_back(b_.at({k, origin[1]}));
+        for (const Point& offset : fragments.sum.elements) step.outputs.push_back(sums.at(origin + offset));
+        if (k == 0) written.insert(written.end(), step.outputs.begin(), step.outputs.end());
+        steps.push_back(std::move(step));
+      }
+    }
+    if (!overwrites) fence.inputs.insert(fence.inputs.end(), written.begin(), written.end());
+    builder_.emit(std::move(fence));
+    for (Instruction& step : steps) builder_.emit(std::move(step));
+    builder_.emit({.code = Code::warpgroup_commit});
+    return written;
+  }
+
+ private:
+  ThreadBuilder& builder_;
+  Descriptor b_;
+  std::optional<Descriptor> a_;
+  std::optional<Operand> a_registers_;
+  MatrixInstruction instruction_;
+  int depth_;
+};
+
 }  // namespace
 
-void start_warpgroup_product(Context& context, const Op& product, const RegisterTile& sums) {
-  ThreadBuilder& builder = context.builder;
-  const Descriptor b(context, product, 1, sums.layout);
-  std::optional<Descriptor> a;
-  std::optional<Operand> a_registers;
-  if (context.layouts.inputs.contains(&product)) {
-    a_registers.emplace(context, product, 0, sums.layout);
-  } else {
-    a.emplace(context, product, 0, sums.layout);
-  }
-  MatrixInstruction instruction = *context.choice.instructions.at(&product);
-  instruction.n = widest_instruction(context, sums.layout, b, instruction.operand);
-  instruction.a_transposed = a && a->is_transposed();
-  instruction.b_transposed = b.is_transposed();
-  const Fragments fragments = fragments_of(instruction);
+void start_warpgroup_product(Context& context, const Op& product, const RegisterTile& sums, bool overwrites) {
+  Product whole(context, product, sums.layout, widest_columns);
+  whole.start(whole.origins, sums, overwrites);
+}
 
-  Instructions products;
-  Instruction fence{.code = Code::warpgroup_fence};
-  for (int k = 0; k < depth_of(context, product); k += instruction.k) {
-    for (const Point& origin : instruction_origins(sums.layout, instruction)) {
-      Instruction step{.code = Code::warpgroup_mma, .matrix = instruction};
-      step.inputs = a ? Regs{a->at({origin[0], k})} : a_registers->words(fragments.a, {origin[0], k});
-      if (!a) fence.inputs.insert(fence.inputs.end(), step.inputs.begin(), step.inputs.end());
-      step.inputs.push_back(b.at({k, origin[1]}));
-      for (const Point& offset : fragments.sum.elements) step.outputs.push_back(sums.at(origin + offset));
-      products.push_back(std::move(step));
-    }
+RegisterTile multiply_in_pieces(Context& context, const Op& product) {
+  ThreadBuilder& builder = context.builder;
+  RegisterTile sums{context.layouts.values[product.result()].computed.front(), {}};
+  for (int i = sums.layout.register_count(); i > 0; --i)
+    sums.regs.push_back(builder.variable(context.analysis.type(product.result()).dtype));
+  Product pieces(context, product, sums.layout, widest_columns / 2);
+  std::map<Reg, Reg> values;
+  for (const Point& origin : pieces.origins) {
+    const Regs piece = pieces.start({&origin, 1}, sums, true);
+    builder.emit({.code = Code::warpgroup_wait,
+                  .inputs = piece,
+                  .outputs = piece,
+                  .index = &origin == &pieces.origins.back() ? 0 : ends_piece});
+    for (const Reg variable : piece) values[variable] = builder.read(variable);
   }
-  fence.inputs.insert(fence.inputs.end(), sums.regs.begin(), sums.regs.end());
-  builder.emit(std::move(fence));
-  for (Instruction& step : products) builder.emit(std::move(step));
-  builder.emit({.code = Code::warpgroup_commit});
+  for (Reg& reg : sums.regs) reg = values.at(reg);
+  return sums;
 }
 
 }  // namespace safetile::detail::gpu

@@ -39,6 +39,7 @@ Bases nearest_first(const Bases& bases, int axis, int distance);
 int log2_of(int power_of_two);
 /// The largest power of two that divides a positive number.
 constexpr int power_of_two_factor(int number) { return number & -number; }
+constexpr int round_up(int value, int multiple) { return (value + multiple - 1) / multiple * multiple; }
 
 /// The bits of a thread's number: lanes first, then warps.
 struct BlockShape {

@@ -13,8 +13,6 @@ using ir::vector_bytes;
 constexpr int bank_bytes = 4;
 constexpr int narrowest_span = 32;
 
-int round_up(int value, int multiple) { return (value + multiple - 1) / multiple * multiple; }
-
 // Every coordinate bit of a shape, the shortest steps first.
 Bases coordinate_bits(const Shape& shape) {
   Bases bits;

@@ -82,13 +82,16 @@ void Analysis::index(const ir::Block& block, const Op* parent) {
     for (const Value result : op.results) value_parents_[result] = parent;
     if (op.code == Opcode::for_loop) grid_dependence_[op.regions[0].arguments[0]] = grid_dependence_[op.operands[0]];
     for (const ir::Block& region : op.regions) index(region, &op);
-    if (!op.regions.empty() || !ir::is_movable(function, op) || ir::element_count(type(op.result()).shape) > 1)
-      continue;
+    if (!needs_no_other_thread(op)) continue;
     Dependence axes = op.code == Opcode::program_id ? 1U << op.attributes.axis : 0;
     for (const Value operand : op.operands) axes = join(axes, grid_dependence_[operand]);
-    if (op.code != Opcode::mma && op.code != Opcode::extract && op.code != Opcode::insert)
-      grid_dependence_[op.result()] = axes;
+    grid_dependence_[op.result()] = axes;
   }
+}
+
+bool Analysis::needs_no_other_thread(const Op& op) const {
+  return op.regions.empty() && ir::is_movable(function, op) && ir::element_count(type(op.result()).shape) == 1 &&
+         op.code != Opcode::mma && op.code != Opcode::extract && op.code != Opcode::insert;
 }
 
 std::optional<std::uint8_t> Analysis::grid_dependence(const Op& access) const {
@@ -173,6 +176,8 @@ bool Analysis::is_plain(const Op& access) const {
          (access.code == Opcode::store || (parameter.kind == ParameterKind::ref && constant(operands.data) == Bits{0}));
 }
 
+bool Analysis::is_matrix(const Op& access) const { return long_axes(ir::accessed_shape(function, access)).size() == 2; }
+
 bool Analysis::can_copy_async(const Op& load) const {
   if (!target.copy_async || !is_plain(load)) return false;
   // A copy can stop early, but not start late.
@@ -186,9 +191,11 @@ bool Analysis::fits_tensor_map(const Op& access) const {
   const Parameter& parameter = function.parameters[index];
   const ir::ArgumentFacts& argument = specialization.arguments[index];
   const bool stores = access.code == Opcode::store;
+  const Shape sides = long_axes(ir::accessed_shape(function, access));
+  const bool is_short_row = !stores && sides.size() == 1 && sides[0] <= largest_box_extent;
   // A store by the copy engine runs on to the next 16 bytes, which may be another program's.
   if (!is_plain(access) || !specialization.narrow || !argument.regular || parameter.rank > tensor_map_rank ||
-      long_axes(ir::accessed_shape(function, access)).size() != 2 || (stores && !argument.whole_vectors)) {
+      !(is_matrix(access) || is_short_row) || (stores && !argument.whole_vectors)) {
     return false;
   }
   const std::vector<ir::AxisMap> axes = ir::BlockAccess::of(access).axes;

@@ -18,6 +18,9 @@ namespace safetile::detail::gpu {
 using ir::Op;
 using ir::Value;
 
+/// The most elements along one axis of what the copy engine moves at once.
+inline constexpr int largest_box_extent = 256;
+
 class Analysis {
  public:
   Analysis(const ir::Function& analysed, const ir::Specialization& launch, const Target& chip);
@@ -56,11 +59,15 @@ class Analysis {
   /// Whether an access's data should leave the cache first, to keep there what is yet to be read again: it belongs to
   /// the second of two passes, or stores what was looked up in a table.
   bool is_streaming(const Op& access) const { return streaming_.contains(&access); }
+  /// Whether an access's tile has two long axes.
+  bool is_matrix(const Op& access) const;
   /// Whether a load can go straight to shared memory by cp.async.
   bool can_copy_async(const Op& load) const;
   /// Whether a tensor map can describe a load or store, bounds and all.
   bool fits_tensor_map(const Op& access) const;
 
+  /// Whether an operation makes one element, which any thread could compute anywhere from the operands.
+  bool needs_no_other_thread(const Op& op) const;
   /// For a scalar that any thread could compute with no help from the others: the grid axes that it depends on.
   std::optional<std::uint8_t> grid_dependence(Value value) const { return grid_dependence_[value]; }
   /// The same for the address of a block access, together with whether and how often it runs.

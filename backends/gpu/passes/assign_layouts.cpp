@@ -19,6 +19,7 @@ constexpr int sector_bytes = 32;
 // A tile this small in each thread costs less to fetch badly, or twice, than to move through shared memory.
 constexpr int few_registers = 4;
 constexpr int most_registers = 2048;
+constexpr int most_operand_registers = 32;
 
 /// How much a value minds being computed in a layout other than its own.
 enum class Grip : std::uint8_t { none, guess, coalesced, fixed, matrix };
@@ -85,8 +86,9 @@ class Assigner {
       if (!is_access(op) || analysis_.unit_axis(op) < 0) return;
       const Shape& tile = ir::accessed_shape(analysis_.function, op);
       const int length = tile[analysis_.unit_axis(op)];
-      const std::int64_t weight = 2 * ir::element_count(tile) * element_bytes(op) + (op.code == Opcode::store ? 1 : 0);
-      if (choice_.staged_loads.contains(&op) || weight <= weights[length]) return;
+      const std::int64_t bytes = choice_.staged_loads.contains(&op) ? 1 : ir::element_count(tile) * element_bytes(op);
+      const std::int64_t weight = 2 * bytes + (op.code == Opcode::store ? 1 : 0);
+      if (weight <= weights[length]) return;
       weights[length] = weight;
       runs_[length] = analysis_.vector_width(op);
     });
@@ -141,6 +143,8 @@ class Assigner {
   Preference preference_of(const Op& op) const {
     const Shape& tile = shape(op.result());
     if (op.code == Opcode::broadcast || op.code == Opcode::iota) return {};
+    // Shared memory serves any layout.
+    if (choice_.staged_loads.contains(&op)) return {Grip::guess, coalesced(op)};
     if (op.code == Opcode::load || (op.code == Opcode::gather && analysis_.unit_axis(op) >= 0))
       return {analysis_.unit_axis(op) < 0 ? Grip::guess : Grip::coalesced, coalesced(op), element_bytes(op)};
     if (op.code == Opcode::permute || op.code == Opcode::reshape) {
@@ -244,6 +248,11 @@ class Assigner {
     if (placement.in_shared && analysis_.is_view(op)) plan_.values[op.operands[0]].in_shared = true;
     if (choice_.staged_loads.contains(&op)) {
       place(value, {});
+      if (!placement.shared) {
+        placement.shared = analysis_.is_matrix(op)
+                               ? SharedLayout::swizzled(shape(value), analysis_.unit_axis(op), element_bytes(op))
+                               : SharedLayout::row_major(shape(value), element_bytes(op));
+      }
       const ir::BlockAccess access = ir::BlockAccess::of(op);
       for (const Value operand : op.operands) {
         if (operand != access.mask) ask(operand, blocked({}));
@@ -292,6 +301,16 @@ class Assigner {
                            choice_.block);
   }
 
+  // Whether an A is in its fragments already, or can be computed there: with no warps repeating each other's work.
+  bool suits_registers(Value a, const Layout& fragments) const {
+    const Preference& preference = preferences_[a];
+    if (preference.grip == Grip::matrix) return preference.layout == fragments;
+    return preference.grip <= Grip::guess &&
+           !choice_.staged_loads.contains(analysis_.definition(analysis_.source_of_view(a))) &&
+           std::popcount(static_cast<unsigned>(fragments.copy_mask())) <= 1 &&
+           fragments.register_count() * size_of(analysis_.type(a).dtype) <= most_operand_registers * word_bytes;
+  }
+
   void demand_product(const Op& op) {
     const Layout sum = preferences_[op.result()].layout;
     const std::optional<MatrixInstruction>& instruction = choice_.instructions.at(&op);
@@ -300,8 +319,7 @@ class Assigner {
     for (int i = 0; i < 2; ++i) {
       const Value operand = op.operands[i];
       const Layout fragments = operand_layout(instruction, sum, i, shape(operand));
-      const Preference& preference = preferences_[operand];
-      if (i == 0 && instruction && preference.grip == Grip::matrix && preference.layout == fragments) {
+      if (i == 0 && instruction && suits_registers(operand, fragments)) {
         ask(operand, plan_.inputs[&op] = fragments);
         continue;
       }

@@ -29,11 +29,36 @@ std::vector<const Op*> operand_loads(const Analysis& analysis, const Op& product
   return loads;
 }
 
+// The loads that a product's operands are computed from, element by element.
+std::set<const Op*> feeding_loads(const Analysis& analysis, const Op& product) {
+  std::set<const Op*> loads;
+  std::set<Value> seen;
+  ir::Values waiting{analysis.source_of_view(product.operands[0]), analysis.source_of_view(product.operands[1])};
+  seen.insert(waiting.begin(), waiting.end());
+  const ir::Values operands = waiting;
+  while (!waiting.empty()) {
+    const Op* op = analysis.definition(waiting.back());
+    waiting.pop_back();
+    if (op == nullptr) continue;
+    if (op->code == Opcode::load && std::ranges::count(operands, op->result()) == 0) loads.insert(op);
+    if (!ir::is_elementwise(op->code) && ir::info(op->code).form != ir::Form::rearrange) continue;
+    for (const Value operand : op->operands) {
+      if (!analysis.type(operand).is_scalar() && seen.insert(operand).second) waiting.push_back(operand);
+    }
+  }
+  return loads;
+}
+
 bool producer_can_load(const Analysis& analysis, const Op& load) {
   return analysis.fits_tensor_map(load) && analysis.grid_dependence(load).has_value();
 }
 
-bool wants_warp_specialization(const Analysis& analysis, const std::vector<const Op*>& products) {
+// A row comes with no swizzle, which a product needs.
+bool producer_can_load_operand(const Analysis& analysis, const Op& load) {
+  return analysis.is_matrix(load) && producer_can_load(analysis, load);
+}
+
+bool wants_warp_specialization(const Analysis& analysis, const std::vector<const Op*>& products, bool spares_memory) {
   const Options& options = analysis.specialization.options;
   const bool whole_warpgroups =
       options.warps % warpgroup_warps == 0 && options.warps * analysis.target.lanes < most_threads;
@@ -42,12 +67,15 @@ bool wants_warp_specialization(const Analysis& analysis, const std::vector<const
   int by_threads = 0;
   for (const Op* product : products) {
     for (const Op* load : operand_loads(analysis, *product)) {
-      if (!producer_can_load(analysis, *load)) {
+      if (!producer_can_load_operand(analysis, *load)) {
         by_threads += analysis.can_copy_async(*load) && analysis.parent(*load) != nullptr ? 1 : 0;
       } else if (wgmma_for(analysis, *product)) {
         ++by_producer;
       }
     }
+    for (const Op* load : feeding_loads(analysis, *product))
+      by_producer +=
+          !spares_memory && producer_can_load_operand(analysis, *load) && wgmma_for(analysis, *product) ? 1 : 0;
   }
   // A loop that only cp.async can feed would stall on each of its loads here.
   return by_producer > 0 && by_threads == 0;
@@ -104,27 +132,61 @@ int threads_for_tiles(const Analysis& analysis) {
   return threads;
 }
 
+// Whether one warpgroup can hold all of a program's sums.
+bool suits_teams(const Analysis& analysis, const ScheduleChoice& choice) {
+  const int warps = analysis.specialization.options.warps;
+  std::int64_t sums = 0;
+  for (const auto& entry : choice.instructions) sums += ir::element_count(analysis.type(entry.first->result()).shape);
+  return (warps == 0 || warps == warpgroup_warps) && sums <= std::int64_t{usual_threads} * most_sums;
+}
+
 }  // namespace
 
-ScheduleChoice choose_schedule(const Analysis& analysis) {
+bool ScheduleChoice::is_wgmma(const Op& op) const {
+  const auto found = instructions.find(&op);
+  if (found == instructions.end()) return false;
+  const std::optional<MatrixInstruction>& instruction = found->second;
+  return instruction && instruction->family == MatrixFamily::wgmma;
+}
+
+ScheduleChoice choose_schedule(const Analysis& analysis, bool spares_memory) {
   std::vector<const Op*> products;
   ir::walk(analysis.function.body, [&](const Op& op) {
     if (op.code == Opcode::mma) products.push_back(&op);
   });
   ScheduleChoice choice;
-  choice.warp_specialized = wants_warp_specialization(analysis, products);
+  choice.warp_specialized = wants_warp_specialization(analysis, products, spares_memory);
   for (const Op* product : products) {
     std::optional<MatrixInstruction>& instruction = choice.instructions[product];
     if (choice.warp_specialized) instruction = wgmma_for(analysis, *product);
     if (!instruction) instruction = warp_mma_for(analysis, *product);
     for (const Op* load : operand_loads(analysis, *product)) {
-      if (choice.warp_specialized ? producer_can_load(analysis, *load) : analysis.can_copy_async(*load)) {
+      if (choice.warp_specialized ? producer_can_load_operand(analysis, *load) : analysis.can_copy_async(*load)) {
+        choice.staged_loads.insert(load);
+      }
+    }
+    for (const Op* load : feeding_loads(analysis, *product)) {
+      const bool is_in_its_loop =
+          analysis.parent(*load) != nullptr && analysis.parent(*load) == analysis.parent(*product);
+      if (!spares_memory && instruction &&
+          (choice.warp_specialized ? producer_can_load(analysis, *load)
+                                   : is_in_its_loop && analysis.is_matrix(*load) && analysis.can_copy_async(*load))) {
         choice.staged_loads.insert(load);
       }
     }
   }
+  for (const Op* product : products) {
+    for (const Op* load : operand_loads(analysis, *product)) {
+      if (choice.warp_specialized && !analysis.is_matrix(*load)) choice.staged_loads.erase(load);
+    }
+  }
+  const Options& options = analysis.specialization.options;
   const int lanes = analysis.target.lanes;
-  int threads = analysis.specialization.options.warps * lanes;
+  int threads = options.warps * lanes;
+  if (choice.warp_specialized && options.schedule == Schedule{3} && !spares_memory && suits_teams(analysis, choice)) {
+    choice.teams = 2;
+    threads = usual_threads;
+  }
   if (threads == 0) {
     threads = threads_for_tiles(analysis);
     // Products set the size, unless they are small beside the other tiles.
@@ -132,6 +194,7 @@ ScheduleChoice choose_schedule(const Analysis& analysis) {
       threads = std::max(threads_for_products(analysis, choice), std::min(threads / 4, 2 * usual_threads));
   }
   choice.block = {log2_of(lanes), log2_of(std::clamp(threads, lanes, most_threads) / lanes)};
+  choice.takes_turns = choice.block.warps() == 2 * warpgroup_warps && options.schedule != Schedule::warp_specialized;
   return choice;
 }
 

@@ -12,14 +12,20 @@ namespace safetile::detail::gpu {
 
 struct ScheduleChoice {
   bool warp_specialized = false;
-  /// The threads that compute; a producer's come on top.
+  /// The threads that run one program; a producer's come on top.
   BlockShape block;
+  /// Ping-pong: two teams of that size run programs by turns, or the two warpgroups of one take turns in its loops.
+  int teams = 1;
+  bool takes_turns = false;
   /// For each mma; none means ordinary multiply-adds.
   std::map<const Op*, std::optional<MatrixInstruction>> instructions;
-  /// The loads that go straight to shared memory, where products read them.
+  /// The loads that go straight to shared memory: operands of products, and what operands are computed from.
   std::set<const Op*> staged_loads;
+
+  bool is_wgmma(const Op& op) const;
 };
 
-ScheduleChoice choose_schedule(const Analysis& analysis);
+/// With `spares_memory`, only the operands themselves are staged, and there is one team.
+ScheduleChoice choose_schedule(const Analysis& analysis, bool spares_memory);
 
 }  // namespace safetile::detail::gpu

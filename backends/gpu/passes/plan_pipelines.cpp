@@ -16,30 +16,42 @@ class Planner {
   PipelinePlan run() {
     plan_block(analysis_.function.body, nullptr);
     if (choice_.warp_specialized && analysis_.specialization.options.cluster != 1) plan_cluster();
+    assign_slots();
     return std::move(plan_);
   }
 
  private:
-  int bytes(const Op& load) const { return layouts_.values[load.result()].shared->bytes(); }
-
-  bool multiplies(const Op& op, Value loaded) const {
-    bool found = op.code == Opcode::mma && (analysis_.source_of_view(op.operands[0]) == loaded ||
-                                            analysis_.source_of_view(op.operands[1]) == loaded);
+  // Notes the products in `op` that read a staged tile where it lies.
+  bool find_products(const Op& op, Value loaded, std::set<const Op*>& products) const {
+    bool found = false;
+    for (int i = layouts_.inputs.contains(&op) ? 1 : 0; op.code == Opcode::mma && i < 2; ++i)
+      found = found || analysis_.source_of_view(op.operands[i]) == loaded;
+    if (found) products.insert(&op);
     for (const ir::Block& region : op.regions) {
-      found = found || std::ranges::any_of(region.ops, [&](const Op& inner) { return multiplies(inner, loaded); });
+      for (const Op& inner : region.ops) found = find_products(inner, loaded, products) || found;
     }
     return found;
+  }
+
+  // What goes to registers is read where its load stands.
+  void find_uses(const ir::Block& block, const Op& load, Ring& ring) const {
+    const bool to_registers = !layouts_.values[load.result()].converted.empty();
+    ring.first_use = ring.last_use = &load;
+    for (const Op& user : block.ops) {
+      if (!find_products(user, load.result(), ring.products)) continue;
+      if (!to_registers && ring.first_use == &load) ring.first_use = &user;
+      ring.last_use = &user;
+    }
+    ring.is_read_by_lanes = to_registers || std::ranges::any_of(ring.products, [&](const Op* product) {
+      return !choice_.is_wgmma(*product);
+    });
   }
 
   // Whether the value can be computed for a later turn of the loop; if so, adds what that takes to `needed`.
   bool can_run_ahead(Value value, const Op& loop, std::set<const Op*>& needed) const {
     if (!analysis_.is_inside(value, loop) || value == loop.regions[0].arguments[0]) return true;
     const Op* op = analysis_.definition(value);
-    if (op == nullptr || !op->regions.empty() || !ir::is_movable(analysis_.function, *op) ||
-        ir::element_count(analysis_.type(value).shape) > 1 || op->code == Opcode::mma || op->code == Opcode::extract ||
-        op->code == Opcode::insert) {
-      return false;
-    }
+    if (op == nullptr || !analysis_.needs_no_other_thread(*op)) return false;
     return needed.contains(op) || (std::ranges::all_of(op->operands, [&](Value operand) {
       return can_run_ahead(operand, loop, needed);
     }) && needed.insert(op).second);
@@ -61,17 +73,21 @@ class Planner {
       if (!choice_.staged_loads.contains(&op)) continue;
       Ring ring{.parent = parent};
       if (choice_.warp_specialized) {
-        for (const Op& user : block.ops) {
-          if (multiplies(user, op.result())) ring.last_use = &user;
-        }
+        find_uses(block, op, ring);
       } else if (!ring.is_in_loop() || !address_can_run_ahead(op, *parent, address_ops)) {
         continue;
       }
       // Only neighbours share a ring, so that the producer fills stages in the order in which they are awaited.
-      if (std::exchange(interrupted, false) || rings.empty() || rings.back().last_use != ring.last_use)
+      if (std::exchange(interrupted, false) || rings.empty() || rings.back().first_use != ring.first_use ||
+          rings.back().last_use != ring.last_use) {
         rings.push_back(ring);
-      rings.back().loads.push_back({&op, rings.back().stage_bytes});
-      rings.back().stage_bytes += (bytes(op) + stage_alignment - 1) / stage_alignment * stage_alignment;
+      }
+      Ring& joined = rings.back();
+      const int bytes = layouts_.values[op.result()].shared->bytes();
+      joined.loads.push_back({&op, joined.stage_bytes, bytes});
+      joined.stage_bytes += round_up(bytes, stage_alignment);
+      joined.products.merge(ring.products);
+      joined.is_read_by_lanes = joined.is_read_by_lanes || ring.is_read_by_lanes;
     }
     for (const Op& op : block.ops) {
       if (address_ops.contains(&op) && !rings.empty()) rings.front().address_ops.push_back(&op);
@@ -82,7 +98,7 @@ class Planner {
   // Both programs must load the same tile equally often, and each must be able to fetch half of it.
   bool can_share(const Op& load, int axis) const {
     const SharedLayout& layout = *layouts_.values[load.result()].shared;
-    return (*analysis_.grid_dependence(load) >> axis & 1) == 0 &&
+    return analysis_.is_matrix(load) && (*analysis_.grid_dependence(load) >> axis & 1) == 0 &&
            layout.bytes() / layout.span() % (2 * swizzle_rows) == 0;
   }
 
@@ -93,7 +109,7 @@ class Planner {
       int saved = 0;
       for (const Ring& ring : plan_.rings) {
         for (const Ring::Load& load : ring.loads)
-          saved += ring.is_in_loop() && can_share(*load.op, axis) ? bytes(*load.op) : 0;
+          saved += ring.is_in_loop() && can_share(*load.op, axis) ? load.bytes : 0;
       }
       if (saved > most_saved) plan_.cluster_axis = axis;
       most_saved = std::max(most_saved, saved);
@@ -101,6 +117,23 @@ class Planner {
     for (Ring& ring : plan_.rings) {
       for (Ring::Load& load : ring.loads)
         load.multicast = most_saved > 0 && ring.is_in_loop() && can_share(*load.op, plan_.cluster_axis);
+    }
+  }
+
+  bool can_take_over(const Ring& ring, const Ring& earlier) const {
+    const auto encloses = [&](const Ring& outer, const Ring& inner) {
+      return analysis_.is_inside(inner.loads.front().op->result(), *outer.parent);
+    };
+    return ring.is_in_loop() && earlier.is_in_loop() && ring.stage_bytes == earlier.stage_bytes &&
+           ring.has_multicast() == earlier.has_multicast() && !encloses(ring, earlier) && !encloses(earlier, ring);
+  }
+
+  void assign_slots() {
+    for (auto ring = plan_.rings.begin(); ring != plan_.rings.end(); ++ring) {
+      const auto blocks = [&](const Ring& earlier) {
+        return earlier.slot == ring->slot && !can_take_over(*ring, earlier);
+      };
+      while (std::any_of(plan_.rings.begin(), ring, blocks)) ++ring->slot;
     }
   }
 
@@ -114,10 +147,20 @@ class Planner {
 
 bool Ring::has_multicast() const { return std::ranges::any_of(loads, &Load::multicast); }
 
-int PipelinePlan::bytes_per_stage() const {
+int PipelinePlan::bytes_per_stage(bool in_loops) const {
   int bytes = 0;
-  for (const Ring& ring : rings) bytes += ring.is_in_loop() ? ring.stage_bytes : 0;
+  std::set<int> slots;
+  for (const Ring& ring : rings)
+    bytes += ring.is_in_loop() == in_loops && slots.insert(ring.slot).second ? ring.stage_bytes : 0;
   return bytes;
+}
+
+std::pair<const Ring*, const Ring::Load*> PipelinePlan::find(const Op& op) const {
+  for (const Ring& ring : rings) {
+    const auto load = std::ranges::find(ring.loads, &op, &Ring::Load::op);
+    if (load != ring.loads.end()) return {&ring, &*load};
+  }
+  return {};
 }
 
 PipelinePlan plan_pipelines(const Analysis& analysis, const ScheduleChoice& choice, const LayoutPlan& layouts) {

@@ -139,6 +139,8 @@ void emit_multistage(Context& context, const PipelinePlan& pipelines, int stages
   plan.persistent = !context.analysis.specialization.narrow;  // The programs may outnumber the largest grid.
   MultistageEmitter emitter(context, pipelines, stages);
   for_each_program(context, -1, [&](const ProgramId& id) { emitter.emit_program(id); });
+  context.builder.finish();
+  plan_shared(context.builder.program(), context.resources, context.barrier());
 }
 
 }  // namespace safetile::detail::gpu

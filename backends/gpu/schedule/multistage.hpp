@@ -7,6 +7,7 @@
 
 namespace safetile::detail::gpu {
 
+/// Emits the whole program, and plans its shared memory.
 void emit_multistage(Context& context, const PipelinePlan& pipelines, int stages);
 
 }  // namespace safetile::detail::gpu

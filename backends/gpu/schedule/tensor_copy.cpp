@@ -8,8 +8,6 @@
 namespace safetile::detail::gpu {
 namespace {
 
-constexpr int largest_box_extent = 256;
-
 // The other long axis of a tile.
 int outer_axis(const Shape& shape, int inner) {
   int axis = 0;
@@ -62,14 +60,16 @@ class Boxes {
 
 }  // namespace
 
-int tensor_load_bytes(const Context& context, const Op& load) {
-  return context.layouts.values[load.result()].shared->bytes();
-}
-
 void emit_tensor_load(Context& context, const Op& load, Reg destination, Reg mbarrier, bool multicast) {
   ThreadBuilder& builder = context.builder;
   const SharedLayout& layout = *context.layouts.values[load.result()].shared;
   const Shape& shape = context.analysis.type(load.result()).shape;
+  if (!context.analysis.is_matrix(load)) {
+    const Boxes row(context, load, shape, 0);
+    Regs inputs{destination, mbarrier};
+    row.append_coordinates(inputs, {}, [&](int /*axis*/) { return builder.i32(0); });
+    return builder.emit({.code = Code::tensor_load, .inputs = inputs, .index = row.map_index(), .count = 1});
+  }
   const int inner = context.analysis.unit_axis(load);
   const int outer = outer_axis(shape, inner);
   const int strip_elements = layout.span() / layout.element_bytes();
@@ -105,7 +105,7 @@ void emit_tensor_load(Context& context, const Op& load, Reg destination, Reg mba
   }
 }
 
-void emit_tensor_store(Context& context, const Op& store, const Layout& layout, const Shape& box) {
+void emit_tensor_store(Context& context, const Op& store, const Layout& layout, const Shape& box, StoreBuffers& known) {
   ThreadBuilder& builder = context.builder;
   const BlockShape block = context.choice.block;
   const RegisterTile& data = context.values.get(ir::BlockAccess::of(store).data, layout);
@@ -120,9 +120,11 @@ void emit_tensor_store(Context& context, const Op& store, const Layout& layout, 
 
   // Buffers take turns in the same order in every program.
   const int buffers = origins.size() % 2 == 0 ? 2 : 1;
-  const int resource = context.add_resource({block.warps() * buffers * staging.bytes(), staging.alignment(), true});
+  const auto [resource, is_new] = known.try_emplace({buffers, staging.bytes(), staging.alignment()});
+  if (is_new)
+    resource->second = context.add_resource({block.warps() * buffers * staging.bytes(), staging.alignment(), true});
   const Reg own =
-      builder.add(context.address_of(resource),
+      builder.add(context.address_of(resource->second),
                   builder.cast(builder.with(Opcode::mul, context.warp(), buffers * staging.bytes()), DType::u32));
   const Bases warps(layout.threads().begin() + block.lane_bits, layout.threads().end());
   const Layout part = layout.with_shape(box);

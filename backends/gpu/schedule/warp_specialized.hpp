@@ -7,6 +7,7 @@
 
 namespace safetile::detail::gpu {
 
-void emit_warp_specialized(Context& context, const PipelinePlan& pipelines, int stages);
+/// Emits the whole program, and plans its shared memory.
+void emit_warp_specialized(Context& context, const PipelinePlan& pipelines, Depths depths);
 
 }  // namespace safetile::detail::gpu

@@ -1,0 +1,2 @@
+safetile_test(attention)
+target_link_libraries(test_attention PRIVATE test_harness)

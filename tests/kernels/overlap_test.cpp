@@ -1,0 +1,111 @@
+// Loops whose products stay in flight while other work runs. Small whole numbers keep every result exact.
+#include <functional>
+#include <utility>
+
+#include "tests/kernels/suite.hpp"
+
+namespace safetile::test {
+namespace {
+
+using Operand = Ref<bf16, dyn, dyn>;
+
+template <int Rows, int Columns>
+Tile<float, Rows, Columns> step(const Mut<float, Rows, Columns>& c, const Operand& a, const Operand& b, const Index& k,
+                                const std::type_identity_t<Tile<float, Rows, Columns>>& sum) {
+  return mma(load_tile<Rows, 32>(a, {c.index(0), k}), load_tile<32, Columns>(b, {k, c.index(1)}), sum);
+}
+
+Index steps_of(const Operand& a) { return ceil_div(a.extent(1), 32); }
+
+/// Checks a kernel that weighs the product of each step along K, in a loop of `steps` turns.
+template <class Kernel>
+void check_steps(const Device& device, const Kernel& kernel, int steps, const std::function<double(int)>& weight,
+                 const Options& options = {}) {
+  CAPTURE(steps, options.schedule, options.stages);
+  const int depth = 32 * steps - 8;
+  const Matrix a = random_matrix(400, depth, 1, 1);
+  const Matrix b = random_matrix(depth, 264, 2, 1);
+  Placed<float> c(device, 400, 264);
+  launch(kernel, partition(c.view()), Placed<bf16>(device, a).view(), Placed<bf16>(device, b).view())
+      .with(options)
+      .sync();
+  CHECK_HOLDS(
+      c,
+      product(generate(400, depth, [&](auto row, auto k) { return a(row, k) * weight(static_cast<int>(k / 32)); }), b));
+}
+
+TEST_CASE("a sum may be scaled between its products") {
+  static const Kernel kernel{"decay", [](Mut<float, 128, 128> c, Operand a, Operand b) {
+    Tile<float, 128, 128> sum = 0;
+    for (auto k : range(steps_of(a))) sum = step(c, a, b, k, sum * 2);
+    c.store(sum);
+  }};
+  ON_EACH_DEVICE(device);
+  for (const int stages : {0, 1}) check_steps(device, kernel, 4, [](int k) { return 8 >> k; }, {.stages = stages});
+}
+
+TEST_CASE("two sums may change places in each turn") {
+  static const Kernel kernel{"swap", [](Mut<float, 64, 64> c, Operand a, Operand b) {
+    Tile<float, 64, 64> older = 0;
+    Tile<float, 64, 64> newer = 0;
+    for (auto k : range(steps_of(a))) older = std::exchange(newer, step(c, a, b, k, older));
+    c.store(newer + 3 * older);
+  }};
+  ON_EACH_DEVICE(device);
+  check_steps(device, kernel, 5, [](int k) { return k % 2 == 0 ? 1 : 3; });
+}
+
+TEST_CASE("a turn may read the last turn's product while it starts its own") {
+  static const Kernel kernel{"delayed", [](Mut<float, 128, 64> c, Operand a, Operand b) {
+    Tile<float, 128, 64> last = 0;
+    Tile<float, 128, 64> total = 0;
+    for (auto k : range(steps_of(a))) total += std::exchange(last, step(c, a, b, k, 0));
+    c.store(2 * total + last);
+  }};
+  ON_EACH_DEVICE(device);
+  check_steps(device, kernel, 3, [](int k) { return k < 2 ? 2 : 1; });
+}
+
+TEST_CASE("a product that does not fit beside its sum runs in pieces", "[sanitize]") {
+  static const Kernel kernel{"scaled", [](Mut<float, 128, 256> c, Operand a, Operand b) {
+    Tile<float, 128, 256> sum = 0;
+    for (auto k : range(steps_of(a))) sum += step(c, a, b, k, 0) * cast<float>(k + 1);
+    c.store(sum);
+  }};
+  ON_EACH_DEVICE(device);
+  check_steps(device, kernel, 3, [](int k) { return k + 1; });
+}
+
+TEST_CASE("loops that follow each other share their stages, and may be empty", "[sanitize]") {
+  static const Kernel kernel{"two_loops", [](Mut<float, 128, 128> c, Operand a, Operand b) {
+    const Index middle = min(c.index(0) * 2, steps_of(a));
+    Tile<float, 128, 128> sum = 0;
+    for (auto k : range(middle)) sum = step(c, a, b, k, sum);
+    for (auto k : range(middle, steps_of(a))) sum += step(c, a, b, k, 0);
+    c.store(sum);
+  }};
+  ON_EACH_DEVICE(device);
+  check_steps(device, kernel, 5, [](int /*k*/) { return 1; }, {.stages = 2});
+}
+
+TEST_CASE("two teams may run programs by turns", "[sanitize]") {
+  static const Kernel kernel{"teams", [](Mut<float, 64, 64> c, Operand a, Operand b) {
+    Tile<float, 64, 64> sum = 0;
+    if_(c.index(0) < 6, [&] {
+      for (auto k : range(steps_of(a))) sum = step(c, a, b, k, sum);
+    }, [&] {
+      for (auto k : range(steps_of(a))) sum += step(c, a, b, k, 0);
+    });
+    // This goes through shared memory, of which each team needs its own.
+    const auto largest = reduce_max<0>(sum);
+    c.store(sum - largest + flip<1>(flip<1>(largest)));
+  }};
+  static const Kernel plain{"plain",
+                            [](Mut<float, 128, 96> c, Operand a, Operand b) { c.store(multiply<32>(c, a, b)); }};
+  ON_EACH_DEVICE(device);
+  check_steps(device, kernel, 3, [](int /*k*/) { return 1; }, {.schedule = Schedule{3}});
+  check_steps(device, plain, 3, [](int /*k*/) { return 1; }, {.schedule = Schedule{3}});
+}
+
+}  // namespace
+}  // namespace safetile::test
