@@ -19,8 +19,9 @@ Matrix operand(int rows, int columns, unsigned seed) {
 template <class T, int BM, int BN, int BK>
 void check_gemm(const Device& device, Layout a_layout, Layout b_layout, const Options& options = {}) {
   CAPTURE(BM, BN, BK, a_layout, b_layout, options.schedule);
-  const Matrix a = operand<T>(BM + 5, 2 * BK + 3, 1);
-  const Matrix b = operand<T>(2 * BK + 3, BN + 9, 2);
+  const int scale = device.name().starts_with("cuda") ? 3 : 1;
+  const Matrix a = operand<T>(scale * BM + 5, 2 * scale * BK + 3, 1);
+  const Matrix b = operand<T>(2 * scale * BK + 3, scale * BN + 9, 2);
   Placed<SumOf<T>> c(device, a.rows, b.columns);
   launch(typed_gemm<T, BM, BN, BK>, partition(c.view()), Placed<T>(device, a, a_layout).view(),
          Placed<T>(device, b, b_layout).view())

@@ -147,6 +147,15 @@ TEST_CASE("a wgmma that overwrites forgets the sums before it") {
   CHECK((pipeline.out == pipeline.expected_of_last_turn()));
 }
 
+TEST_CASE("a wgmma on 8-bit elements has a depth of 32, and cannot transpose") {
+  Pipeline pipeline(128, true);
+  MatrixInstruction& matrix = pipeline.first(Code::warpgroup_mma).matrix;
+  matrix.operand = DType::f8e4m3;
+  CHECK_THAT(pipeline.a.report(2), ContainsSubstring("no m64n64k16 instruction on f8e4m3"));
+  matrix.k = 32;
+  CHECK_THAT(pipeline.a.report(2), ContainsSubstring("an operand of f8e4m3 cannot be transposed"));
+}
+
 TEST_CASE("a pipeline needs each of its waits, fences and barriers") {
   const Pipeline pipeline;
   const auto without = [&](Code code) { return pipeline.a.reports_without(code, 2); };
