@@ -46,6 +46,8 @@ class Backend {
   virtual std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* previous) = 0;
   virtual int processors() const { return 1; }
   virtual int shared_bytes() const { return 0; }
+  /// The same for devices that run kernels alike, such as "NVIDIA H100 80GB HBM3".
+  virtual const std::string& model() const { return name_; }
   /// A node of a graph with at most this many programs is compiled to start before its predecessor has ended.
   virtual std::int64_t most_early_programs() const { return 0; }
   /// Whether programs can share loads, so that an even grid is worth a binary of its own.

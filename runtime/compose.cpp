@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "ir/diagnostics.hpp"
 #include "runtime/step.hpp"
 
 namespace safetile::detail {
@@ -133,9 +134,9 @@ class Branches final : public Composite {
         if ((earlier.writes() || !next.writes()) && held.covers(*next.claim.footprint)) return;
       } else if ((earlier.writes() || next.writes()) && held.overlaps(*next.claim.footprint)) {
         throw OwnershipError(fmt::format(
-            "when_all at {}:{}: elements that {} are also those that {}; order the two with then, or pass disjoint "
+            "when_all at {}: elements that {} are also those that {}; order the two with then, or pass disjoint "
             "views",
-            where.file, where.line, earlier.describe(), next.describe()));
+            ir::to_string(where), earlier.describe(), next.describe()));
       }
     }
     touches.push_back(next);

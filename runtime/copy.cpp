@@ -3,12 +3,12 @@
 #include <safetile/detail/host_call.hpp>
 #include <safetile/errors.hpp>
 
-#include <array>
-#include <exception>
 #include <utility>
 #include <vector>
 
+#include "ir/diagnostics.hpp"
 #include "partition/describe.hpp"
+#include "runtime/crossing.hpp"
 #include "runtime/graph/graph_step.hpp"
 #include "runtime/graph/launches.hpp"
 #include "runtime/graph/rebinding.hpp"
@@ -27,7 +27,7 @@ class Copy final : public Step {
 
   void prepare(Location where) override {
     const auto message = [&](std::string_view what) {
-      return fmt::format("copy at {}:{}: {}", where.file, where.line, what);
+      return fmt::format("copy at {}: {}", ir::to_string(where), what);
     };
     run_on(target_.live().storage->backend(), "copy");
     source_.live().storage->backend().check_usable();
@@ -44,6 +44,7 @@ class Copy final : public Step {
       throw OwnershipError(message("the target overlaps the source; pass disjoint views, or copy from a clone()"));
     }
     if (is_transfer()) lane.kind = target_.storage->is_pinned() ? Lane::Kind::download : Lane::Kind::upload;
+    if (is_between_devices()) lane.kind = Lane::Kind::upload;
   }
 
   PerArgument<Claim> claims() const override {
@@ -65,40 +66,30 @@ class Copy final : public Step {
     return on_same_stream(std::make_unique<Copy>(rebinding(target_), rebinding(source_)));
   }
   GraphStep describe_for_graph() const override {
-    if (is_between_devices() || is_transfer())
-      return {.label = "transfer", .uses = {{target_, Use::overwrite}, {source_, Use::read}}, .task = this};
-    return copy_by_launch(target_, source_);
+    const std::vector<TensorUse> uses{{target_, Use::overwrite}, {source_, Use::read}};
+    if (is_between_devices()) return {.label = "transfer", .uses = uses, .task = this};
+    if (!is_transfer()) return copy_by_launch(target_, source_);
+    // The copy engines move only ranges.
+    const auto bytes = static_cast<std::size_t>(target_.layout.size()) * size_of(target_.dtype);
+    GraphStep step = target_.layout.is_row_major() && source_.layout.is_row_major()
+                         ? GraphStep{.label = "",
+                                     .uses = uses,
+                                     .device = &device(),
+                                     .kernel = {.transfer = {address_of(target_), address_of(source_), bytes}}}
+                         : copy_by_launch(target_, source_);
+    step.label = "transfer";
+    step.is_transfer = true;
+    return step;
   }
 
   Pending enqueue() override {
-    return is_between_devices() && !written_.is_empty() ? enqueue_through_host() : Step::enqueue();
+    return is_between_devices() && !written_.is_empty() ? copy_between_devices(queue(), target_, source_)
+                                                        : Step::enqueue();
   }
 
  private:
   bool is_between_devices() const { return &target_.storage->backend() != &source_.storage->backend(); }
   bool is_transfer() const { return target_.storage->is_pinned() != source_.storage->is_pinned(); }
-
-  // The submitter waits for the source. A queue that waited for another device would hold up the one thread on which
-  // the driver runs host code, and that device may be waiting for just that.
-  Pending enqueue_through_host() {
-    Queue& chosen = queue();
-    const Claim written{target_.storage.get(), &written_, Use::overwrite};
-    TensorData staged;
-    try {
-      staged = allocate_idle(chosen, source_.dtype, source_.layout.shape());
-      download(source_, address_of(staged));
-    } catch (...) {
-      const std::lock_guard lock(device().mutex());
-      order_step(chosen, {&written, 1}, false);
-      const auto outcome = failed_outcome(std::current_exception());
-      return {.ticket = record_step(chosen, {&written, 1}, outcome), .outcome = outcome};
-    }
-    const std::array claims{written, claim_whole(staged, Use::read)};
-    return submit(chosen, claims, false, [&](const auto& outcome) {
-      chosen.copy(elements_of(target_), elements_of(staged), size_of(staged.dtype), outcome);
-      ++counters.transfers;
-    });
-  }
 
   TensorData target_;
   TensorData source_;

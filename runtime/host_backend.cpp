@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <fstream>
 #include <thread>
 
 #include "runtime/backend.hpp"
@@ -91,6 +92,10 @@ class HostQueue final : public Queue {
     push([body = std::move(body), stage = outcome.get()] { stage->run_stage(body); }, outcome);
   }
 
+  void await_signal(const Signal& signal) override {
+    push([&signal] { signal.wait(0); });
+  }
+
   void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
               const std::shared_ptr<Outcome>& outcome) override {
     std::vector arguments(invocation.arguments.begin(), invocation.arguments.end());
@@ -156,6 +161,16 @@ class HostQueue final : public Queue {
   std::deque<Step> steps_;
 };
 
+std::string processor_model() {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line);) {
+    // The second is Arm's.
+    const bool is_model = line.starts_with("model name") || line.starts_with("CPU part");
+    if (const auto colon = line.find(": "); is_model && colon != std::string::npos) return "cpu" + line.substr(colon);
+  }
+  return "cpu";
+}
+
 class HostBackend final : public Backend {
  public:
   HostBackend(std::string name, HostCompiler compiler, bool has_clusters, HostSize size)
@@ -167,13 +182,19 @@ class HostBackend final : public Backend {
   }
   std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* /*previous*/) override {
     return std::make_shared<HostExecutable>(nullptr, [nodes = std::move(kernels.nodes)](const ir::Invocation& params) {
-      for (const KernelNode& node : nodes)
-        run_on_this_thread(*node.code, {node.arguments_with(params.arguments), node.grid});
+      for (const KernelNode& node : nodes) {
+        if (node.code) {
+          run_on_this_thread(*node.code, {node.arguments_with(params.arguments), node.grid});
+        } else {
+          std::memcpy(node.transfer.target, node.transfer.source, node.transfer.bytes);
+        }
+      }
       return ir::Fault();
     });
   }
   int processors() const override { return size_.processors; }
   int shared_bytes() const override { return size_.shared_bytes; }
+  const std::string& model() const override { return model_; }
   bool has_clusters() const override { return has_clusters_; }
   bool shares_host_memory() const override { return true; }
 
@@ -182,6 +203,7 @@ class HostBackend final : public Backend {
 
   HostCompiler compiler_;
   bool has_clusters_;
+  std::string model_ = name() == "cpu" ? processor_model() : name();
   HostSize size_;
 };
 

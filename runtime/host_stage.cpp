@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "ir/diagnostics.hpp"
 #include "runtime/graph/graph_step.hpp"
 #include "runtime/graph/rebinding.hpp"
 #include "runtime/process.hpp"
@@ -18,7 +19,7 @@ HostStage::HostStage(std::span<LaunchArgument> arguments, std::vector<Use> uses)
       uses_(std::move(uses)) {}
 
 void HostStage::prepare(Location where) {
-  const std::string prefix = fmt::format("on_host at {}:{}", where.file, where.line);
+  const std::string prefix = "on_host at " + ir::to_string(where);
   Backend* found = nullptr;
   operands_.clear();
   for (std::size_t i = 0; i < arguments_.size(); ++i) {

@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "runtime/backend.hpp"
 #include "runtime/process.hpp"
 
 namespace safetile::detail {
@@ -55,6 +56,7 @@ class Failure {
   void report() const noexcept {
     try {
       std::rethrow_exception(error_);
+    } catch (const FailedElsewhere&) {  // NOLINT(bugprone-empty-catch): the cause reports itself.
     } catch (const std::exception& error) {
       warn("an error was never collected: ", error.what());
     } catch (...) {
@@ -117,6 +119,10 @@ void Outcome::collect(std::string_view consequence) const {
   if (!has_failed()) return;
   try {
     failure_->collect();
+  } catch (const FailedElsewhere& cause) {
+    cause.ticket.queue->wait(cause.ticket.serial);
+    cause.outcome->collect(consequence);
+    throw DeviceError(fmt::format("{} failed during a copy from it", cause.ticket.queue->backend().name()));
   } catch (const KernelError& cause) {
     if (!inherited_) throw;
     throw KernelError(fmt::format("{}: {}", consequence, cause.what()));

@@ -58,6 +58,12 @@ class Outcome {
   std::atomic<bool> settled_{false};
 };
 
+/// What a stage throws if it knows that a step on another device has failed, but cannot yet know why.
+struct FailedElsewhere {
+  Ticket ticket;
+  std::shared_ptr<Outcome> outcome;
+};
+
 /// Prints each failure that is still unknown to the program. A failure that is destroyed earlier prints itself.
 void report_uncollected_failures();
 

@@ -17,6 +17,8 @@
 namespace safetile::detail {
 
 using Serial = std::uint64_t;
+/// A word in a device's pinned memory. The host stores 1 in it, and then notifies all.
+using Signal = std::atomic<std::uint32_t>;
 
 /// A kernel, compiled for one device and one specialisation; or a graph of them, which has no traced function.
 class Executable {
@@ -86,6 +88,8 @@ class Queue {
                     const std::shared_ptr<Outcome>& outcome) = 0;
   /// Runs `body` as a host stage, by Outcome::run_stage. It is destroyed on any thread, perhaps with the mutex held.
   virtual void call(std::function<void()> body, const std::shared_ptr<Outcome>& outcome) = 0;
+  /// Holds up later steps while the signal is 0.
+  virtual void await_signal(const Signal& signal) = 0;
   /// Keeps `code`, which this device loaded, until the step has finished. The grid is not empty.
   virtual void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
                       const std::shared_ptr<Outcome>& outcome) = 0;

@@ -39,6 +39,8 @@ Pending TaskHandle::run(Location where) {
   } catch (Error& refusal) {
     Access::data(refusal) = std::make_shared<std::vector<TensorData>>(task->take_given());
     throw;
+  } catch (...) {
+    rethrow_with(task->take_given());
   }
 }
 

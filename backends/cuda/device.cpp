@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <safetile/errors.hpp>
 
+#include <array>
 #include <map>
 #include <mutex>
 
@@ -13,10 +14,18 @@
 namespace safetile::detail::cuda {
 namespace {
 
+std::string model_of(int index) {
+  CUdevice device = 0;
+  check(driver().cuDeviceGet(&device, index), "open the GPU");
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), static_cast<int>(name.size()) - 1, device), "describe the GPU");
+  return name.data();
+}
+
 class CudaBackend final : public Backend {
  public:
   CudaBackend(int index, Compiler compiler)
-      : Backend(fmt::format("cuda:{}", index)), compiler_(compiler), chip_(open_chip(index)) {
+      : Backend(fmt::format("cuda:{}", index)), compiler_(compiler), chip_(open_chip(index)), model_(model_of(index)) {
     require_nvrtc();
   }
 
@@ -30,6 +39,7 @@ class CudaBackend final : public Backend {
   }
   int processors() const override { return chip_.multiprocessors; }
   int shared_bytes() const override { return chip_.target.shared_bytes; }
+  const std::string& model() const override { return model_; }
   // Blocks that wait hold their place, so those of a larger kernel could crowd out work that is able to run.
   std::int64_t most_early_programs() const override {
     return chip_.target.dependent_launch ? chip_.multiprocessors : 0;
@@ -55,6 +65,7 @@ class CudaBackend final : public Backend {
 
   Compiler compiler_;
   Chip chip_;
+  std::string model_;
   CopyKernels copies_{chip_};
   GraphLinker graphs_{chip_, mutex()};
 };

@@ -17,6 +17,7 @@ struct Driver {
   SAFETILE_IMPORT(cuGetErrorString);
   SAFETILE_IMPORT(cuDeviceGetCount);
   SAFETILE_IMPORT(cuDeviceGet);
+  SAFETILE_IMPORT(cuDeviceGetName);
   SAFETILE_IMPORT(cuDeviceGetAttribute);
   SAFETILE_IMPORT(cuDevicePrimaryCtxRetain);
   SAFETILE_IMPORT(cuCtxGetCurrent);
@@ -39,6 +40,7 @@ struct Driver {
   SAFETILE_IMPORT(cuStreamQuery);
   SAFETILE_IMPORT(cuStreamSynchronize);
   SAFETILE_IMPORT(cuStreamWaitEvent);
+  SAFETILE_IMPORT(cuStreamWaitValue32);
   SAFETILE_IMPORT(cuLaunchHostFunc);
   SAFETILE_IMPORT(cuEventCreate);
   SAFETILE_IMPORT(cuEventRecord);
@@ -57,9 +59,11 @@ struct Driver {
   SAFETILE_IMPORT(cuGraphCreate);
   SAFETILE_IMPORT(cuGraphDestroy);
   SAFETILE_IMPORT(cuGraphAddKernelNode);
+  SAFETILE_IMPORT(cuGraphAddMemcpyNode);
   SAFETILE_IMPORT(cuGraphAddDependencies);
   SAFETILE_IMPORT(cuGraphInstantiate);
   SAFETILE_IMPORT(cuGraphExecKernelNodeSetParams);
+  SAFETILE_IMPORT(cuGraphExecMemcpyNodeSetParams);
   SAFETILE_IMPORT(cuGraphLaunch);
   SAFETILE_IMPORT(cuGraphExecDestroy);
 };

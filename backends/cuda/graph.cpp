@@ -30,12 +30,13 @@ extern "C" __global__ void safetile_collect_faults(unsigned* result, unsigned* f
 )";
 
 bool any_may_fail(const KernelGraph& kernels) {
-  return std::ranges::any_of(kernels.nodes, [](const KernelNode& node) { return node.code->may_fail(); });
+  return std::ranges::any_of(kernels.nodes, [](const KernelNode& node) { return node.code && node.code->may_fail(); });
 }
 
 bool any_prints(const KernelGraph& kernels) {
-  return std::ranges::any_of(
-      kernels.nodes, [](const KernelNode& node) { return static_cast<const Launchable&>(*node.code).prints(); });
+  return std::ranges::any_of(kernels.nodes, [](const KernelNode& node) {
+    return node.code && static_cast<const Launchable&>(*node.code).prints();
+  });
 }
 
 class LoadedGraph final : public Launchable {
@@ -46,7 +47,9 @@ class LoadedGraph final : public Launchable {
         kernels_(std::move(kernels)),
         instance_(std::move(instance)),
         collector_(collector) {
-    for (const KernelNode& node : kernels_->nodes) most_checks_ = std::max(most_checks_, node.code->check_count());
+    for (const KernelNode& node : kernels_->nodes) {
+      if (node.code) most_checks_ = std::max(most_checks_, node.code->check_count());
+    }
   }
 
   void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const override {

@@ -10,19 +10,34 @@ namespace {
 
 const LoadedKernel& kernel_of(const KernelNode& node) { return static_cast<const LoadedKernel&>(*node.code); }
 
+// Addresses are unified, so the driver knows which side is pinned host memory.
+CUDA_MEMCPY3D parameters_of(const Transfer& transfer) {
+  CUDA_MEMCPY3D copy{};
+  copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  copy.srcDevice = device_pointer(transfer.source);
+  copy.dstDevice = device_pointer(transfer.target);
+  copy.WidthInBytes = transfer.bytes;
+  copy.Height = copy.Depth = 1;
+  return copy;
+}
+
 }  // namespace
 
 GraphInstance::GraphInstance(const Chip& chip, std::mutex& mutex, std::shared_ptr<const KernelGraph> kernels)
     : context_(chip.context), original_(std::move(kernels)), held_(original_) {
+  for (int index = 0; index < std::ssize(original_->nodes); ++index) {
+    for (const ParamSlot slot : original_->nodes[index].slots) {
+      if (slot.param >= std::ssize(nodes_of_param_)) nodes_of_param_.resize(slot.param + 1);
+      nodes_of_param_[slot.param].push_back(index);
+    }
+  }
   const ContextScope scope(context_);
-  check(driver().cuGraphCreate(&graph_, 0), "create a graph");
   try {
     {
       const std::lock_guard lock(mutex);
-      add_nodes();
+      add_nodes(*original_);
     }
-    add_edges();
-    check(driver().cuGraphInstantiate(&executable_, graph_, 0), "instantiate a graph");
+    instantiate();
   } catch (...) {
     destroy();
     throw;
@@ -32,23 +47,32 @@ GraphInstance::GraphInstance(const Chip& chip, std::mutex& mutex, std::shared_pt
 void GraphInstance::destroy() noexcept {
   try {
     const ContextScope scope(context_);
-    if (executable_ != nullptr) driver().cuGraphExecDestroy(executable_);
-    driver().cuGraphDestroy(graph_);
+    if (executable_ != nullptr) driver().cuGraphExecDestroy(std::exchange(executable_, nullptr));
+    if (graph_ != nullptr) driver().cuGraphDestroy(std::exchange(graph_, nullptr));
   } catch (...) {  // NOLINT(bugprone-empty-catch): a global graph outlives the driver, which frees everything.
   }
 }
 
-void GraphInstance::add_nodes() {
-  for (int index = 0; index < std::ssize(original_->nodes); ++index) {
-    const KernelNode& node = original_->nodes[index];
-    const CUDA_KERNEL_NODE_PARAMS call =
-        kernel_of(node).bind({node.arguments, node.grid}, original_->fault_flags + index);
-    check(driver().cuGraphAddKernelNode(&nodes_.emplace_back(), graph_, nullptr, 0, &call), "add a kernel to a graph");
-    for (const ParamSlot slot : node.slots) {
-      if (slot.param >= std::ssize(nodes_of_param_)) nodes_of_param_.resize(slot.param + 1);
-      nodes_of_param_[slot.param].push_back(index);
+void GraphInstance::add_nodes(const KernelGraph& kernels) {
+  check(driver().cuGraphCreate(&graph_, 0), "create a graph");
+  nodes_.assign(kernels.nodes.size(), nullptr);
+  for (std::size_t index = 0; index < nodes_.size(); ++index) {
+    const KernelNode& node = kernels.nodes[index];
+    if (node.code) {
+      const CUDA_KERNEL_NODE_PARAMS call =
+          kernel_of(node).bind({node.arguments, node.grid}, kernels.fault_flags + index);
+      check(driver().cuGraphAddKernelNode(&nodes_[index], graph_, nullptr, 0, &call), "add a kernel to a graph");
+    } else {
+      const CUDA_MEMCPY3D copy = parameters_of(node.transfer);
+      check(driver().cuGraphAddMemcpyNode(&nodes_[index], graph_, nullptr, 0, &copy, context_),
+            "add a copy to a graph");
     }
   }
+}
+
+void GraphInstance::instantiate() {
+  add_edges();
+  check(driver().cuGraphInstantiate(&executable_, graph_, 0), "instantiate a graph");
 }
 
 void GraphInstance::add_edges() {
@@ -61,8 +85,8 @@ void GraphInstance::add_edges() {
     for (const int earlier : dependences[node]) {
       CUgraphEdgeData kind{};
       // Only along a chain: at a fork or a join, blocks that wait would take room from a branch that can run.
-      if (dependences[node].size() == 1 && successors[earlier] == 1 &&
-          kernel_of(original_->nodes[node]).starts_early()) {
+      if (dependences[node].size() == 1 && successors[earlier] == 1 && original_->nodes[earlier].code &&
+          original_->nodes[node].code && kernel_of(original_->nodes[node]).starts_early()) {
         kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
         kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
       }
@@ -85,15 +109,28 @@ void GraphInstance::update_node(const KernelGraph& kernels, int index, std::span
   check(driver().cuGraphExecKernelNodeSetParams(executable_, nodes_[index], &call), "update a kernel of a graph");
 }
 
+bool GraphInstance::update_nodes(const KernelGraph& held, const KernelGraph& kernels,
+                                 std::span<const ir::Argument> params) {
+  for (int index = 0; index < std::ssize(nodes_); ++index) {
+    const KernelNode& node = kernels.nodes[index];
+    if (held.nodes[index].arguments_with(params) != node.arguments_with(params)) update_node(kernels, index, params);
+    if (held.nodes[index].transfer == node.transfer) continue;
+    const CUDA_MEMCPY3D copy = parameters_of(node.transfer);
+    if (driver().cuGraphExecMemcpyNodeSetParams(executable_, nodes_[index], &copy, context_) != CUDA_SUCCESS)
+      return false;
+  }
+  return true;
+}
+
 void GraphInstance::launch(CUstream stream, const std::shared_ptr<const KernelGraph>& kernels,
                            std::span<const ir::Argument> params) {
-  // If an update fails, the next launch repeats them all.
+  // If anything here throws, the next launch builds it again.
   const std::shared_ptr<const KernelGraph> held = std::exchange(held_, nullptr);
-  if (held != kernels) {
-    for (int index = 0; index < std::ssize(nodes_); ++index) {
-      if (!held || held->nodes[index].arguments_with(params) != kernels->nodes[index].arguments_with(params))
-        update_node(*kernels, index, params);
-    }
+  if (held != kernels && (!held || !update_nodes(*held, *kernels, params))) {
+    destroy();
+    add_nodes(*kernels);
+    instantiate();
+    held_params_.clear();
   }
   for (std::size_t param = 0; param < nodes_of_param_.size(); ++param) {
     if (!held_params_.empty() && held_params_[param] == params[param]) continue;

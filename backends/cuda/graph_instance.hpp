@@ -27,8 +27,12 @@ class GraphInstance {
   void launch(CUstream stream, const std::shared_ptr<const KernelGraph>& kernels, std::span<const ir::Argument> params);
 
  private:
-  void add_nodes();
+  /// Starts a new graph. Needs the device's mutex.
+  void add_nodes(const KernelGraph& kernels);
   void add_edges();
+  void instantiate();
+  /// False if the driver will not move a transfer to its new memory.
+  bool update_nodes(const KernelGraph& held, const KernelGraph& kernels, std::span<const ir::Argument> params);
   void update_node(const KernelGraph& kernels, int index, std::span<const ir::Argument> params);
   void destroy() noexcept;
 

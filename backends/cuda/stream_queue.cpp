@@ -126,6 +126,13 @@ class StreamQueue final : public Queue {
     unsettled_.back().stage = std::move(stage);
   }
 
+  void await_signal(const Signal& signal) override {
+    const ContextScope scope(chip_.context);
+    check(driver().cuStreamWaitValue32(stream_, device_pointer(&signal), 1, CU_STREAM_WAIT_VALUE_EQ),
+          "wait for another device");
+    count_step();
+  }
+
   void launch(const std::shared_ptr<const Executable>& code, const ir::Invocation& invocation,
               const std::shared_ptr<Outcome>& outcome) override {
     if (++launches_ % launches_per_mark == 0) mark_end();

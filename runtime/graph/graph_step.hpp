@@ -19,12 +19,12 @@ struct TensorUse {
   Use use;
 };
 
-/// A launch, or else a task that each replay queues a copy of. What it points to lasts as long as the task.
+/// A node, or else a task that each replay queues a copy of. What it points to lasts as long as the task.
 struct GraphStep {
   std::string label;
   std::vector<TensorUse> uses{};
 
-  /// Null for a launch.
+  /// Null for a node.
   const Step* task = nullptr;
 
   Backend* device = nullptr;
@@ -33,6 +33,8 @@ struct GraphStep {
   std::vector<std::pair<int, std::shared_ptr<const ParamCell>>> params{};
   const ir::Function* function = nullptr;
   const ir::Contract* contract = nullptr;
+  /// To or from pinned memory, whether by a kernel or not.
+  bool is_transfer = false;
 };
 
 }  // namespace safetile::detail

@@ -17,12 +17,24 @@ struct ParamSlot {
   int param;
 };
 
+/// A copy of a range of bytes, to or from pinned memory.
+struct Transfer {
+  std::byte* target = nullptr;
+  const std::byte* source = nullptr;
+  std::size_t bytes = 0;
+
+  friend bool operator==(const Transfer&, const Transfer&) = default;
+};
+
+/// A kernel, or else a transfer.
 struct KernelNode {
-  std::shared_ptr<const Executable> code{};  ///< Null if the grid is empty.
+  std::shared_ptr<const Executable> code{};  ///< Null for a transfer, and if the grid is empty.
   std::vector<ir::Argument> arguments{};
   ir::Grid grid = ir::single_program;
   std::vector<ParamSlot> slots{};
+  Transfer transfer{};
 
+  bool is_empty() const { return !code && transfer.bytes == 0; }
   /// The arguments, given the value of each Param of the graph.
   std::vector<ir::Argument> arguments_with(std::span<const ir::Argument> params) const {
     std::vector<ir::Argument> all = arguments;
@@ -34,7 +46,7 @@ struct KernelNode {
 /// For each node, the earlier ones that it must follow, but for those that it follows through another.
 using Dependences = std::vector<std::vector<int>>;
 
-/// Kernels of one device, none with an empty grid.
+/// Nodes of one device, none of them empty.
 struct KernelGraph {
   std::vector<KernelNode> nodes;
   Dependences dependences;

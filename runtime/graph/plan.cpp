@@ -73,7 +73,7 @@ KernelGraph kernels_of(const GraphPlan& plan, int begin, int end) {
   KernelGraph graph;
   std::vector<int> node_of(end - begin);
   for (int step = begin; step < end; ++step) {
-    if (!plan.steps[step].kernel.code) continue;
+    if (plan.steps[step].kernel.is_empty()) continue;
     node_of[step - begin] = static_cast<int>(graph.nodes.size());
     graph.nodes.push_back(plan.steps[step].kernel);
     std::vector<int>& earlier = graph.dependences.emplace_back();
@@ -87,13 +87,14 @@ KernelGraph kernels_of(const GraphPlan& plan, int begin, int end) {
 /// `previous` is the stage that had its place before a rebind, if any did.
 GraphStage link_launches(const GraphPlan& plan, int begin, int end, const GraphStage* previous) {
   KernelGraph kernels = kernels_of(plan, begin, end);
-  GraphStage stage{.device = plan.steps[begin].device, .launches = std::ssize(kernels.nodes)};
+  GraphStage stage{.device = plan.steps[begin].device, .nodes = std::ssize(kernels.nodes)};
   if (kernels.nodes.empty()) return stage;
-  if (previous != nullptr && (previous->device != stage.device || previous->launches != stage.launches))
-    previous = nullptr;
+  stage.transfers = std::count_if(plan.steps.begin() + begin, plan.steps.begin() + end,
+                                  [](const GraphStep& step) { return step.is_transfer && !step.kernel.is_empty(); });
+  if (previous != nullptr && (previous->device != stage.device || previous->nodes != stage.nodes)) previous = nullptr;
   stage.fault_flags = previous != nullptr ? previous->fault_flags
                                           : make_filled(Access::make<Device>(*stage.device), DType::u32,
-                                                        std::array{stage.launches}, 0xFFFFFFFF);
+                                                        std::array{stage.nodes}, 0xFFFFFFFF);
   kernels.fault_flags = reinterpret_cast<std::uint32_t*>(address_of(stage.fault_flags));
   stage.code = stage.device->link(std::move(kernels), previous != nullptr ? previous->code.get() : nullptr);
 

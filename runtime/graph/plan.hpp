@@ -12,14 +12,15 @@
 
 namespace safetile::detail {
 
-/// One step of a queue: consecutive launches on one device, or else one task of another kind. It is never copied.
+/// One step of a queue: consecutive nodes on one device, or else one task of another kind. It is never copied.
 struct GraphStage {
   const Step* task = nullptr;
 
   Backend* device = nullptr;
-  /// Its arguments are the graph's Params. Null if every grid is empty.
+  /// Its arguments are the graph's Params. Null if every node is empty.
   std::shared_ptr<const Executable> code{};
-  std::int64_t launches = 0;
+  std::int64_t nodes = 0;
+  std::int64_t transfers = 0;  ///< Among the nodes.
   /// Every replay claims them, which also puts replays in order.
   TensorData fault_flags{};
   std::vector<NetUse> net_uses{};

@@ -23,7 +23,8 @@ class Launches final : public Step {
   void enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome) const override {
     if (!stage_.code) return;
     queue.launch(stage_.code, {params_}, outcome);
-    queue.backend().count_launches(stage_.launches);
+    queue.backend().count_launches(stage_.nodes - stage_.transfers);
+    if (stage_.transfers > 0) counters.transfers += stage_.transfers;
   }
 
   void for_each_tensor(const TensorVisitor& /*visit*/) const override { refuse_capture(); }

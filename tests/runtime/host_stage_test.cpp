@@ -52,6 +52,13 @@ TEST_CASE("a host stage is refused by the rules of a launch") {
   CHECK_REFUSED(on_host(add, partition(z), z.clone().slice(0, 0, 3), z.clone()).sync(), ShapeError, "kernel 'add'");
 }
 
+TEST_CASE("a pipeline with host stages and copies can be compiled ahead") {
+  auto z = zeros<int>(Device::best(), {4});
+  precompile(on_host(running_sum, partition(z), z.clone(), 1).then(on_host(increment, partition(z))));
+  CHECK(z.to_host() == Ints(4, 0));
+  CHECK_REFUSED(precompile(copy(z, z)), OwnershipError, "the target overlaps the source");
+}
+
 std::atomic<int> calls = 0;
 void count_call(std::span<int> /*z*/, std::span<const int> /*x*/) { ++calls; }
 

@@ -83,6 +83,37 @@ TEST_CASE("a copy moves the elements of any view, on one device or between two")
   CHECK_REFUSED(copy(z.slice(0, 0, 1).broadcast_to({3, 4}), z.clone()).sync(), OwnershipError, "overlaps itself");
 }
 
+TEST_CASE("copies between devices are queued at once, in both directions, and keep their order") {
+  Gate gate;
+  auto near = zeros<int>(gate.device(), {4});
+  auto far = zeros<int>(Device::best(), {4});
+  // Loading a kernel may wait for the whole GPU.
+  launch(set, partition(far), 0).then(launch(increment, partition(far))).sync();
+  gate.hold();
+  launch(set, partition(near), 10).async();
+  for (int trip = 0; trip < 20; ++trip) {
+    auto back = copy(far, near).then(launch(increment, partition(far))).then(copy(near, far)).async();
+    CHECK_FALSE(back.is_ready());
+  }
+  launch(set, partition(far), -1).async();
+  gate.open();
+  CHECK(near.to_host() == Ints(4, 30));
+  CHECK(far.to_host() == Ints(4, -1));
+}
+
+TEST_CASE("a failure that happens after a copy to another device was queued reaches it") {
+  Gate gate;
+  auto bad = zeros<int>(gate.device(), {4});
+  auto far = zeros<int>(Device::best(), {4});
+  const auto x = bad.clone();
+  gate.hold();
+  launch(pick, partition(bad), x, 4).async();
+  auto dependant = copy(far, bad).then(launch(increment, partition(far))).async();
+  gate.open();
+  CHECK_REFUSED(dependant.get(), KernelError, "kernel 'pick'");
+  CHECK_REFUSED(far.to_host(), KernelError, "poisoned", "kernel 'pick'");
+}
+
 TEST_CASE("a copy carries poison to another device, and cures what it overwrites") {
   const auto x = from_host(Device::best(), counting(4));
   auto bad = x.clone();

@@ -1,3 +1,5 @@
+#include <catch2/generators/catch_generators.hpp>
+
 #include <utility>
 
 #include "tests/runtime/cuda/planned_device.hpp"
@@ -45,6 +47,44 @@ TEST_CASE("a replay is one launch of a CUDA graph, and a Param or a rebind updat
   CHECK(c.to_host() == Ints(4, 2));
   CHECK(b.to_host() == Ints(4, 3));
   CHECK(fake_driver().graphs_instantiated == before.graphs_instantiated);
+}
+
+TEST_CASE("pinned transfers are nodes of the one CUDA graph, which a rebind updates or else builds again") {
+  const Device device = picking_device(false);
+  const bool updates_copies = GENERATE(true, false);
+  auto input = pinned<int>(device, {4});
+  auto first = pinned<int>(device, {4});
+  auto second = pinned<int>(device, {4});
+  auto x = zeros<int>(device, {4});
+  auto z = x.clone();
+  input.write([](std::span<int> values) { std::iota(values.begin(), values.end(), 10); });
+  const Param<std::int64_t> index(2);
+  Graph graph = capture(copy(x, input).then(launch(pick, partition(z), x, index)).then(copy(first, z)));
+  CHECK(fake_driver().edges == Edges{{0, 1, false}, {1, 2, false}});
+  const FakeDriver before = fake_driver();
+  const Stats counted = stats();
+  graph.replay().async();
+  CHECK(fake_driver().graphs_launched == before.graphs_launched + 1);
+  CHECK(fake_driver().copies == before.copies);
+  CHECK(stats().transfers == counted.transfers + 2);
+  CHECK(stats().launches == counted.launches + 1);
+
+  fake_driver().updates_copies = updates_copies;
+  graph.rebind(first, second);
+  graph.replay().async();
+  fake_driver().updates_copies = true;
+  CHECK(fake_driver().graphs_instantiated == before.graphs_instantiated + (updates_copies ? 0 : 1));
+  CHECK(first.to_host() == Ints(4, 12));
+  CHECK(second.to_host() == Ints(4, 12));
+}
+
+TEST_CASE("no edge to or from a transfer is programmatic") {
+  fake_driver().on_launch = [](const FakeLaunch& /*launch*/) { return [] {}; };
+  auto x = zeros<int>(Device::cuda(), {4});
+  auto buffer = pinned<int>(Device::cuda(), {4});
+  const auto step = [&] { return launch(increment, partition(x)); };
+  const Graph graph = capture(copy(x, buffer).then(step()).then(step()).then(copy(buffer, x)));
+  CHECK(fake_driver().edges == Edges{{0, 1, false}, {1, 2, true}, {2, 3, false}});
 }
 
 TEST_CASE("a rebind that changes the edges builds another CUDA graph") {

@@ -1,6 +1,7 @@
 #include <span>
 
 #include "tests/runtime/cuda/fake/driver.hpp"
+#include "tests/runtime/gate.hpp"
 #include "tests/runtime/random_pipeline.hpp"
 
 namespace safetile::testing {
@@ -78,6 +79,31 @@ TEST_CASE("a host stage that a lost device never calls hangs nobody") {
   auto future = on_host(double_each, partition(z), z.clone()).async();
   fake_driver().lost = CUDA_ERROR_ILLEGAL_ADDRESS;
   CHECK_REFUSED(future.get(), DeviceError, "CUDA could not finish the queued work");
+  CHECK_THROWS_AS(z.to_host(), DeviceError);
+  fake_driver().lost = CUDA_SUCCESS;
+}
+
+TEST_CASE("a copy to a GPU waits in its stream, and not in the caller") {
+  Gate gate;
+  auto x = zeros<int>(gate.device(), {4});
+  auto z = zeros<int>(Device::cuda(), {4});
+  gate.hold();
+  auto future = launch(set, partition(x), 7).then(copy(z, x)).async();
+  CHECK_FALSE(future.is_ready());
+  gate.open();
+  CHECK(z.to_host() == Ints(4, 7));
+  CHECK(fake_driver().pageable_copies == 0);
+}
+
+TEST_CASE("a copy from a GPU arrives, or fails if the GPU is lost") {
+  const auto x = full<int>(Device::cuda(), {4}, 7);
+  auto z = zeros<int>(Device::reference(), {4});
+  copy(z, x).sync();
+  CHECK(z.to_host() == Ints(4, 7));
+  Device::cuda().sync();
+
+  fake_driver().lost = CUDA_ERROR_ILLEGAL_ADDRESS;
+  CHECK_REFUSED(copy(z, x).sync(), DeviceError, "CUDA could not finish the queued work");
   CHECK_THROWS_AS(z.to_host(), DeviceError);
   fake_driver().lost = CUDA_SUCCESS;
 }

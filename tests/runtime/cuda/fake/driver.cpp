@@ -1,10 +1,13 @@
 #include "tests/runtime/cuda/fake/driver.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <deque>
 #include <map>
+#include <mutex>
+#include <thread>
 #include <utility>
 
 using safetile::testing::fake_driver;
@@ -18,6 +21,9 @@ FakeDriver& safetile::testing::fake_driver() {
 // NOLINTBEGIN(readability-identifier-naming, misc-unused-parameters): the driver chose these names and parameters.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
+// The runtime waits for a copy to another device on a thread of its own.
+static std::recursive_mutex streams_mutex;
+
 struct CUctx_st {};
 
 struct CUfunc_st {
@@ -29,7 +35,8 @@ struct CUstream_st {
   std::size_t done = 0;
 
   void run_to(std::size_t end) {
-    while (done < end) steps[done++]();
+    const std::lock_guard lock(streams_mutex);
+    while (done < end) std::exchange(steps[done++], nullptr)();
   }
 };
 
@@ -63,6 +70,7 @@ T* host(CUdeviceptr pointer) {
 CUresult in_context() { return fake_driver().current == &primary ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT; }
 
 CUresult enqueue(CUstream stream, std::function<void()> step) {
+  const std::lock_guard lock(streams_mutex);
   stream->steps.push_back(std::move(step));
   return in_context();
 }
@@ -102,6 +110,10 @@ CUresult cuGetErrorName(CUresult error, const char** name) { return answer(name,
 CUresult cuGetErrorString(CUresult error, const char** text) { return answer(text, "a fake error"); }
 CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
 CUresult cuDeviceGet(CUdevice* device, int index) { return answer(device, index); }
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  std::strncpy(name, "Fake GPU", length);
+  return CUDA_SUCCESS;
+}
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return answer(value, 9);
@@ -162,9 +174,19 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   return in_context();
 }
 CUresult cuStreamQuery(CUstream stream) {
+  const std::lock_guard lock(streams_mutex);
   return stream->done == stream->steps.size() ? in_context() : CUDA_ERROR_NOT_READY;
 }
-CUresult cuStreamSynchronize(CUstream stream) { return finish(stream, stream->steps.size()); }
+CUresult cuStreamSynchronize(CUstream stream) {
+  const std::lock_guard lock(streams_mutex);
+  return finish(stream, stream->steps.size());
+}
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr word, cuuint32_t value, unsigned flags) {
+  if (!is_known(word, sizeof value) || flags != CU_STREAM_WAIT_VALUE_EQ) return CUDA_ERROR_INVALID_VALUE;
+  return enqueue(stream, [=] {
+    while (std::atomic_ref(*host<cuuint32_t>(word)) != value) std::this_thread::yield();
+  });
+}
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return enqueue(stream, [point = *event] { point.stream->run_to(point.end); });
 }

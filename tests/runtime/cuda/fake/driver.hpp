@@ -56,6 +56,7 @@ struct FakeDriver {
   int graphs_instantiated = 0;
   int graphs_launched = 0;
   int nodes_updated = 0;
+  bool updates_copies = true;
   std::vector<FakeEdge> edges;  ///< Of the graph that was last instantiated.
 };
 

@@ -1,5 +1,6 @@
 // The fake driver's graphs. A launch always runs the latest node that it may, so a missing edge gives a wrong answer.
 #include <algorithm>
+#include <cstring>
 #include <deque>
 
 #include "tests/runtime/cuda/fake/driver.hpp"
@@ -14,6 +15,7 @@ struct CUgraphNode_st {
   CUgraph graph;
   int index;
   std::function<void()> work;
+  bool is_copy = false;
 };
 
 struct CUgraph_st {
@@ -31,6 +33,13 @@ namespace {
 std::function<void()> work_of(const CUDA_KERNEL_NODE_PARAMS& call) {
   return fake_driver().on_launch(
       {call.gridDimX, call.blockDimX, call.sharedMemBytes, call.kernelParams, safetile::testing::name_of(call.func)});
+}
+
+std::function<void()> work_of(const CUDA_MEMCPY3D& copy) {
+  return [copy] {
+    std::memcpy(reinterpret_cast<void*>(copy.dstDevice), reinterpret_cast<void*>(copy.srcDevice),
+                copy.WidthInBytes * copy.Height * copy.Depth);
+  };
 }
 
 void run(const CUgraph_st& graph, int node, std::vector<bool>& done) {
@@ -61,6 +70,20 @@ CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNod
   *node = &graph->nodes.emplace_back(CUgraphNode_st{graph, static_cast<int>(graph->nodes.size()), work_of(*call)});
   return CUDA_SUCCESS;
 }
+CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, std::size_t count,
+                              const CUDA_MEMCPY3D* copy, CUcontext context) {
+  if (count != 0 || copy->WidthInBytes == 0) return CUDA_ERROR_INVALID_VALUE;
+  *node =
+      &graph->nodes.emplace_back(CUgraphNode_st{graph, static_cast<int>(graph->nodes.size()), work_of(*copy), true});
+  return CUDA_SUCCESS;
+}
+CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D* copy,
+                                        CUcontext context) {
+  if (node->graph != executable->origin || !fake_driver().updates_copies) return CUDA_ERROR_INVALID_VALUE;
+  executable->copy.nodes[node->index].work = work_of(*copy);
+  ++fake_driver().nodes_updated;
+  return CUDA_SUCCESS;
+}
 CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
                                 const CUgraphEdgeData* kinds, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) {
@@ -69,6 +92,7 @@ CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CU
         kinds[i].to_port != 0 || std::ranges::count(graph->edges, edge) > 0) {
       return CUDA_ERROR_INVALID_VALUE;
     }
+    if (edge.is_programmatic && (from[i]->is_copy || to[i]->is_copy)) return CUDA_ERROR_INVALID_VALUE;
     graph->edges.push_back(edge);
   }
   return CUDA_SUCCESS;
