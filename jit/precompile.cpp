@@ -1,33 +1,28 @@
+#include "jit/precompile.hpp"
+
 #include <safetile/precompile.hpp>
 
 #include <algorithm>
-#include <exception>
 #include <future>
 #include <thread>
 
-#include "jit/kernel_state.hpp"
 #include "runtime/step.hpp"
 
 namespace safetile::detail {
-namespace {
 
 // A step needs one binary at most.
-std::vector<MissingBinary> find_missing(Task& work) {
+std::vector<MissingBinary> find_missing(Task& work, Location where) {
   std::vector<MissingBinary> all;
   std::vector<Step*> steps;
   work.list_steps(steps);
   for (Step* const step : steps) {
-    const std::optional<MissingBinary> missing = first_missing_binary([&] { step->prepare({}); });
+    const std::optional<MissingBinary> missing = first_missing_binary([&] { step->prepare(where); });
     if (missing && std::ranges::find(all, *missing) == all.end()) all.push_back(*missing);
   }
   return all;
 }
 
-}  // namespace
-
-void precompile_task(TaskHandle work) {
-  const std::unique_ptr<Task> task(work.release());
-  const std::vector<MissingBinary> missing = find_missing(*task);
+std::vector<std::exception_ptr> compile_in_parallel(std::span<const MissingBinary> missing) {
   std::vector<std::exception_ptr> failures(missing.size());
   std::atomic<std::size_t> next = 0;
   const auto compile_the_rest = [&] {
@@ -47,7 +42,12 @@ void precompile_task(TaskHandle work) {
     others.push_back(std::async(std::launch::async | std::launch::deferred, compile_the_rest));
   compile_the_rest();
   for (std::future<void>& other : others) other.get();
-  for (const std::exception_ptr& failure : failures) {
+  return failures;
+}
+
+void precompile_task(TaskHandle work) {
+  const std::unique_ptr<Task> task(work.release());
+  for (const std::exception_ptr& failure : compile_in_parallel(find_missing(*task, {}))) {
     if (failure) std::rethrow_exception(failure);
   }
 }

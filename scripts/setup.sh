@@ -44,7 +44,7 @@ export SAFETILE_CACHE=${SAFETILE_CACHE:-off}
 
 # A back end whose packages cannot be had is left out, and CMake's summary says how to get it.
 set_up_library() {
-  install_packages g++ cmake ninja-build libboost-dev libfmt-dev libssl-dev
+  install_packages g++ cmake ninja-build libboost-dev libfmt-dev libssl-dev nlohmann-json3-dev
   install_packages ccache || say "going on without ccache"
   install_packages llvm-22-dev libtbb-dev libzstd-dev zlib1g-dev || say "going on without the cpu back end"
 }

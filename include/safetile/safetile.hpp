@@ -19,4 +19,5 @@
 #include <safetile/precompile.hpp>
 #include <safetile/stats.hpp>
 #include <safetile/tensor.hpp>
+#include <safetile/tune.hpp>
 #include <safetile/view.hpp>

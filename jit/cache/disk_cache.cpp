@@ -5,29 +5,16 @@
 #include <atomic>
 #include <cctype>
 #include <charconv>
-#include <cstdlib>
 #include <limits>
 #include <stdexcept>
 
 #include "jit/cache/folder.hpp"
+#include "jit/cache/settings.hpp"
 
 namespace safetile::detail::cache {
 namespace {
 
 constexpr std::uint64_t default_limit = std::uint64_t{512} << 20;
-
-// A set-user-ID program must not load code from where its caller says.
-std::string_view variable(const char* name) {
-  const char* const value = secure_getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-bool is_turned_on() {
-  const std::string_view value = variable("SAFETILE_CACHE");
-  if (value.empty() || value == "on" || value == "1") return true;
-  if (value == "off" || value == "0") return false;
-  throw std::runtime_error(fmt::format("SAFETILE_CACHE is '{}', which is neither on nor off", value));
-}
 
 std::uint64_t size_limit() {
   const std::string_view text = variable("SAFETILE_CACHE_SIZE");
@@ -46,15 +33,6 @@ std::uint64_t size_limit() {
   throw std::runtime_error(fmt::format("SAFETILE_CACHE_SIZE is '{}', not a size such as 500M or 2G", text));
 }
 
-std::filesystem::path folder_path() {
-  using Path = std::filesystem::path;
-  if (const Path chosen = variable("SAFETILE_CACHE_DIR"); !chosen.empty()) return chosen;
-  // XDG's specification says to ignore a relative path.
-  if (const Path caches = variable("XDG_CACHE_HOME"); caches.is_absolute()) return caches / "safetile";
-  if (const Path home = variable("HOME"); home.is_absolute()) return home / ".cache/safetile";
-  throw std::runtime_error("HOME is not set to a folder");
-}
-
 void warn_once(const std::filesystem::path& path, std::string_view reason) {
   static constinit std::atomic<bool> warned = false;
   if (warned.exchange(true)) return;
@@ -67,7 +45,7 @@ template <class Use>
 void with_folder(const Use& use) {
   std::filesystem::path path;
   try {
-    if (!is_turned_on()) return;
+    if (!is_on("SAFETILE_CACHE")) return;
     if (build_id().empty()) throw std::runtime_error("this copy of safetile has been stripped of its build ID");
     const std::uint64_t limit = size_limit();
     path = folder_path();

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -55,6 +56,21 @@ class File {
     for (std::size_t done = 0; done < bytes.size();)
       done += checked(TEMP_FAILURE_RETRY(pwrite(descriptor_, &bytes[done], bytes.size() - done, done)));
   }
+
+ private:
+  int descriptor_;
+};
+
+/// Makes it, and any parent, private if it is missing.
+File open_folder(const std::filesystem::path& path);
+
+/// The system releases it if the process dies. Throws std::runtime_error if another keeps it for long.
+class WriterLock {
+ public:
+  explicit WriterLock(const File& file);
+  WriterLock(const WriterLock&) = delete;
+  WriterLock& operator=(const WriterLock&) = delete;
+  ~WriterLock();
 
  private:
   int descriptor_;

@@ -2,15 +2,12 @@
 
 #include <dirent.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <chrono>
 #include <memory>
 #include <stdexcept>
-#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -41,17 +38,6 @@ std::string header_of(const std::string& key, std::string_view payload) {
 bool is_ours(const struct stat& status) { return status.st_uid == geteuid(); }
 bool others_can_write(const struct stat& status) { return (status.st_mode & (S_IWGRP | S_IWOTH)) != 0; }
 
-File open_folder(const std::filesystem::path& path) {
-  constexpr int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-  if (const int existing = open(path.c_str(), flags); existing >= 0) return File(existing);
-  std::filesystem::path made;
-  for (const std::filesystem::path& part : path) {
-    made /= part;
-    if (access(made.c_str(), F_OK) != 0 && mkdir(made.c_str(), 0700) != 0 && errno != EEXIST) checked(-1);
-  }
-  return File(open(path.c_str(), flags));
-}
-
 // Access times are often not kept. A failure does no harm: the folder may be read-only.
 void mark_used(const File& entry) {
   std::array<timespec, 2> times{};
@@ -59,27 +45,6 @@ void mark_used(const File& entry) {
   times[1] = times[0];
   futimens(entry.descriptor(), times.data());
 }
-
-/// The system releases it if the process dies.
-class WriterLock {
- public:
-  explicit WriterLock(const File& ledger) : descriptor_(ledger.descriptor()) {
-    // A process that is stopped in a debugger must not hang the others.
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-    while (flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK) checked(-1);
-      if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("another process keeps it locked");
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-  }
-  WriterLock(const WriterLock&) = delete;
-  WriterLock& operator=(const WriterLock&) = delete;
-  // Closing would not do: a child that was forked meanwhile shares the lock.
-  ~WriterLock() { flock(descriptor_, LOCK_UN); }
-
- private:
-  int descriptor_;
-};
 
 struct Entry {
   timespec used;
