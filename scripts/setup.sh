@@ -49,9 +49,22 @@ set_up_library() {
   install_packages llvm-22-dev libtbb-dev libzstd-dev zlib1g-dev || say "going on without the cpu back end"
 }
 
-set_up_tests() {
+# Usage: set_up_python REQUIREMENT...; installs them into the virtual environment .deps/python.
+set_up_python() {
+  install_packages python3-venv
+  say "installing $* into .deps/python"
+  python3 -m venv .deps/python
+  .deps/python/bin/pip install --quiet "$@"
+}
+
+set_up_benchmarks() {
   set_up_library
   install_packages pkg-config libbenchmark-dev
+  install_packages libopenblas-dev || say "going on without OpenBLAS: the cpu/gemm benchmark will be left out"
+}
+
+set_up_tests() {
+  set_up_benchmarks
   install_packages clang-22 || say "going on without Clang: its compile-fail tests will be skipped"
   # Debian 12 has Catch2 2, and conda-forge's builds after 3.5 do not link with g++ 12.
   if [[ ! -d .deps/catch2/lib/cmake/Catch2 ]] && have micromamba; then

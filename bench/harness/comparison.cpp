@@ -73,7 +73,8 @@ void Comparison::run_rounds(const std::function<double()>& time_ours, const std:
   state_.counters["ours"] = result_.shown(result_.our_seconds);
   state_.counters["peer"] = result_.shown(result_.peer_seconds);
   state_.counters["ratio"] = result_.ratio();
-  state_.SetLabel(result_.amount.unit);
+  if (result_.goal) state_.counters["goal"] = *result_.goal;
+  state_.SetLabel(fmt::format("{} against {}", result_.amount.unit, result_.peer));
 }
 
 bool add(Benchmark benchmark) {

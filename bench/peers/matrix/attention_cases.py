@@ -80,7 +80,7 @@ def forward(length: int, causal: bool, heads: int = HEADS, key_heads: int = HEAD
     o = torch.empty_like(q)
     return Work(
         forward_operations(q, causal),
-        expect_heads([o], (q, k, v), lambda *head: [attend(*head, causal=causal)]),
+        expect_heads([o], (q, k, v), lambda q, k, v: [attend(q, k, v, causal=causal)]),
         Call("attention", [(o, q, k, v)], {"causal": causal}),
         [
             peer("cuDNN", partial(cudnn, q, k, v, causal)),
@@ -123,7 +123,7 @@ def soft_capped(length: int) -> Work:
     o = torch.empty_like(q)
     return Work(
         forward_operations(q, causal=True),
-        expect_heads([o], (q, k, v), lambda *head: [attend(*head, causal=True, capped=True)]),
+        expect_heads([o], (q, k, v), lambda q, k, v: [attend(q, k, v, causal=True, capped=True)]),
         Call("attention/soft_cap", [(o, q, k, v)], {"causal": True}),
         [Peer("flex", partial(flex, q, k, v)), Peer("Triton", partial(triton_attention.forms, o, q, k, v, True, CAP))],
     )
@@ -142,7 +142,7 @@ def packed(sequences: int) -> Work:
 
     def reference() -> Tensors:
         parts = zip(*(sample(each).double().split(lengths, 1) for each in (q, k, v)), strict=True)
-        return [torch.cat([attend(*part, causal=True) for part in parts], 1)]
+        return [torch.cat([attend(q, k, v, causal=True) for q, k, v in parts], 1)]
 
     # The two calls between which torch.nn.attention.varlen chooses.
     def flash() -> torch.Tensor:

@@ -98,7 +98,7 @@ def save(results: Mapping[str, Result], path: Path) -> None:
 def load(path: Path) -> dict[str, Result]:
     content = json.loads(path.read_text())
     if content.get("version") != VERSION:
-        raise ValueError(f"{path} has version {content.get('version')}, and only version {VERSION} can be read")
+        raise ValueError(f"it has version {content.get('version')}, and only version {VERSION} can be read")
     results = {}
     for name, fields in content["cases"].items():
         fields["goals"] = [Goal(**goal) for goal in fields["goals"]]
