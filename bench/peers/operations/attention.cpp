@@ -1,4 +1,3 @@
-#if __has_include(<safetile/kernels/attention.hpp>)
 #include "bench/peers/operations/attention.hpp"
 
 namespace safetile::bench {
@@ -18,4 +17,3 @@ const bool registered = add_operation("attention", forward) && add_operation("at
 
 }  // namespace
 }  // namespace safetile::bench
-#endif

@@ -1,4 +1,3 @@
-#if __has_include(<safetile/kernels/attention_backward.hpp>)
 #include <safetile/kernels/attention_backward.hpp>
 
 #include "bench/peers/operations/attention.hpp"
@@ -16,4 +15,3 @@ const bool registered = add_operation("attention/backward", backward);
 
 }  // namespace
 }  // namespace safetile::bench
-#endif

@@ -1,4 +1,3 @@
-#if __has_include(<safetile/kernels/attention.hpp>)
 #include <safetile/fast_math.hpp>
 
 #include "bench/peers/operations/attention.hpp"
@@ -16,4 +15,3 @@ const bool registered = add_operation("attention/soft_cap", soft_capped);
 
 }  // namespace
 }  // namespace safetile::bench
-#endif
