@@ -220,7 +220,7 @@ std::string mma(Asm& a, const Instruction& instruction) {
 std::string warpgroup_mma(Asm& a, const Instruction& instruction) {
   const gpu::MatrixInstruction& matrix = instruction.matrix;
   const bool a_in_registers = instruction.inputs.size() > 2;
-  const std::string sums = matrix.overwrites ? a.outputs() : a.outputs(instruction.outputs);
+  const std::string sums = matrix.overwrites && !matrix.stays_in_place ? a.outputs() : a.outputs(instruction.outputs);
   const std::string left = a_in_registers ? a.inputs(0, instruction.inputs.size() - 1) : a.input(0);
   // Only floats can be negated, and only those of 16 bits transposed.
   std::string flags = matrix.overwrites ? "0" : "1";

@@ -136,6 +136,8 @@ struct MatrixInstruction {
   bool a_transposed = false;
   bool b_transposed = false;
   bool overwrites = false;  ///< wgmma: the outputs become the product, whatever they held.
+  /// With `overwrites`: they still count as read, so that the vendor's compiler keeps them in the same registers.
+  bool stays_in_place = false;
 };
 
 struct Instruction {

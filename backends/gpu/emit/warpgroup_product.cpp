@@ -90,8 +90,10 @@ class Product {
   /// Where its instructions start in the sum.
   std::vector<Point> origins;
 
-  /// Starts the instructions at some of the origins, as one group, and returns the variables that they write.
-  Regs start(std::span<const Point> chosen, const RegisterTile& sums, bool overwrites) {
+  std::vector<Point> sum_elements() const { return fragments_of(instruction_).sum.elements; }
+
+  /// Starts the instructions at some of the origins, as one group.
+  void start(std::span<const Point> chosen, const RegisterTile& sums, bool overwrites) {
     const Fragments fragments = fragments_of(instruction_);
     Instructions steps;
     Regs written;
@@ -107,6 +109,7 @@ class Product {
         }
         Instruction step{.code = Code::warpgroup_mma, .inputs = a, .matrix = instruction_};
         step.matrix.overwrites = overwrites && k == 0;
+step.matrix.stays_in_place = chosen.front() != origins.front();
         step.inputs.push_back(b_.at({k, origin[1]}));
         for (const Point& offset : fragments.sum.elements) step.outputs.push_back(sums.at(origin + offset));
         if (k == 0) written.insert(written.end(), step.outputs.begin(), step.outputs.end());
@@ -117,7 +120,7 @@ class Product {
     builder_.emit(std::move(fence));
     for (Instruction& step : steps) builder_.emit(std::move(step));
     builder_.emit({.code = Code::warpgroup_commit});
-    return written;
+    
   }
 
  private:
@@ -138,20 +141,21 @@ void start_warpgroup_product(Context& context, const Op& product, const Register
 
 RegisterTile multiply_in_pieces(Context& context, const Op& product) {
   ThreadBuilder& builder = context.builder;
-  RegisterTile sums{context.layouts.values[product.result()].computed.front(), {}};
-  for (int i = sums.layout.register_count(); i > 0; --i)
-    sums.regs.push_back(builder.variable(context.analysis.type(product.result()).dtype));
-  Product pieces(context, product, sums.layout, widest_columns / 2);
-  std::map<Reg, Reg> values;
+  const Layout& layout = context.layouts.values[product.result()].computed.front();
+  Product pieces(context, product, layout, widest_columns / 2);
+  const std::vector<Point> offsets = pieces.sum_elements();
+  Regs variables(offsets.size());
+  for (Reg& variable : variables) variable = builder.variable(context.analysis.type(product.result()).dtype);
+  RegisterTile sums{layout, Regs(layout.register_count())};
   for (const Point& origin : pieces.origins) {
-    const Regs piece = pieces.start({&origin, 1}, sums, true);
-    builder.emit({.code = Code::warpgroup_wait,
-                  .inputs = piece,
-                  .outputs = piece,
-                  .index = &origin == &pieces.origins.back() ? 0 : ends_piece});
-    for (const Reg variable : piece) values[variable] = builder.read(variable);
+    const auto place = [&](const Regs& regs) {
+      for (std::size_t i = 0; i < regs.size(); ++i) sums.regs[layout.find_register(origin + offsets[i])] = regs[i];
+    };
+    place(variables);
+    pieces.start({&origin, 1}, sums, true);
+    builder.emit({.code = Code::warpgroup_wait, .inputs = variables, .outputs = variables, .index = &origin == &pieces.origins.back() ? 0 : ends_piece});
+    place(builder.read(variables));
   }
-  for (Reg& reg : sums.regs) reg = values.at(reg);
   return sums;
 }
 

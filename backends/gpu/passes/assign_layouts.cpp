@@ -19,7 +19,7 @@ constexpr int sector_bytes = 32;
 // A tile this small in each thread costs less to fetch badly, or twice, than to move through shared memory.
 constexpr int few_registers = 4;
 constexpr int most_registers = 2048;
-constexpr int most_operand_registers = 32;
+constexpr int most_operand_registers = 64;  // Half as many beside a larger sum.
 
 /// How much a value minds being computed in a layout other than its own.
 enum class Grip : std::uint8_t { none, guess, coalesced, fixed, matrix };
@@ -302,13 +302,13 @@ class Assigner {
   }
 
   // Whether an A is in its fragments already, or can be computed there: with no warps repeating each other's work.
-  bool suits_registers(Value a, const Layout& fragments) const {
+  bool suits_registers(Value a, const Layout& fragments, const Layout& sum) const {
     const Preference& preference = preferences_[a];
     if (preference.grip == Grip::matrix) return preference.layout == fragments;
     return preference.grip <= Grip::guess &&
            !choice_.staged_loads.contains(analysis_.definition(analysis_.source_of_view(a))) &&
            std::popcount(static_cast<unsigned>(fragments.copy_mask())) <= 1 &&
-           fragments.register_count() * size_of(analysis_.type(a).dtype) <= most_operand_registers * word_bytes;
+           fragments.register_count() * size_of(analysis_.type(a).dtype) / word_bytes <= most_operand_registers / (sum.register_count() > most_operand_registers ? 2 : 1);
   }
 
   void demand_product(const Op& op) {
@@ -319,7 +319,7 @@ class Assigner {
     for (int i = 0; i < 2; ++i) {
       const Value operand = op.operands[i];
       const Layout fragments = operand_layout(instruction, sum, i, shape(operand));
-      if (i == 0 && instruction && suits_registers(operand, fragments)) {
+      if (i == 0 && instruction && suits_registers(operand, fragments, sum)) {
         ask(operand, plan_.inputs[&op] = fragments);
         continue;
       }

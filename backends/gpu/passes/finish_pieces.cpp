@@ -19,7 +19,7 @@ bool is_arithmetic(const Instruction& instruction) {
   return std::ranges::find(codes, instruction.code) != codes.end();
 }
 
-void finish_piece(Position wait, Position end) {
+void finish_piece(const Program& program, Position wait, Position end) {
   const auto next_piece =
       std::find_if(wait, end, [](const Instruction& each) { return each.code == Code::warpgroup_fence; });
   std::set<Reg> from_piece(wait->outputs.begin(), wait->outputs.end());
@@ -42,20 +42,27 @@ void finish_piece(Position wait, Position end) {
   Instructions early;
   Instructions late;
   for (std::ptrdiff_t i = 0; i < std::ssize(moves); ++i) (moves[i] ? early : late).push_back(std::move(next_piece[i]));
+  // Pinned at the fence, or the vendor's compiler would move it all back to where the results are used.
+  std::set<Reg> results;
+  for (const Instruction& instruction : early) {
+    for (const Reg input : instruction.inputs) results.erase(input);
+    results.insert(instruction.outputs.begin(), instruction.outputs.end());
+  }
+  std::ranges::copy_if(results, std::back_inserter(late.front().inputs), [&](Reg reg) { return size_of(program.registers[reg].dtype) == word_bytes; });
   std::ranges::move(late, std::ranges::move(early, next_piece).out);
 }
 
-void finish_all(Instructions& instructions) {
+void finish_all(const Program& program, Instructions& instructions) {
   for (auto instruction = instructions.begin(); instruction != instructions.end(); ++instruction) {
-    finish_all(instruction->body);
-    finish_all(instruction->otherwise);
+    finish_all(program, instruction->body);
+    finish_all(program, instruction->otherwise);
     if (instruction->code == Code::warpgroup_wait && instruction->index == ends_piece)
-      finish_piece(instruction, instructions.end());
+      finish_piece(program, instruction, instructions.end());
   }
 }
 
 }  // namespace
 
-void finish_pieces(Program& program) { finish_all(program.body); }
+void finish_pieces(Program& program) { finish_all(program, program.body); }
 
 }  // namespace safetile::detail::gpu
