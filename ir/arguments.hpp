@@ -43,5 +43,9 @@ struct Invocation {
 
 /// The index in Function::checks of a check that failed, if any did.
 using Fault = std::optional<int>;
+/// Added to the index of a check whose failure keeps the whole launch from writing, and so poisons nothing.
+inline constexpr int declining_check = 1 << 30;
+
+constexpr int check_index(int fault) { return fault & ~declining_check; }
 
 }  // namespace safetile::detail::ir

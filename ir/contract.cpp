@@ -37,7 +37,7 @@ class ContractExtractor {
       }
       if (info(op.code).form == Form::assertion) {
         op.code = Opcode::check;
-        op.attributes.bits = function_.checks.size();
+        op.attributes.bits = function_.checks.size() | (op.attributes.bits & declining_check);
         function_.checks.push_back({op.location, op.attributes.text});
       }
       for (Block& region : op.regions) {

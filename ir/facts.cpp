@@ -112,7 +112,8 @@ Interval Facts::leaf_interval(const Op& op) const {
     case Opcode::iota: return {0, type.shape[op.attributes.axis] - 1};
     case Opcode::extent: {
       const Parameter& parameter = function_.parameters[op.attributes.parameter];
-      const bool tiled = parameter.kind == ParameterKind::mut && parameter.extents[op.attributes.axis] != dyn;
+      const bool tiled = parameter.kind == ParameterKind::mut && parameter.extents[op.attributes.axis] != dyn &&
+                         parameter.placement.axis != op.attributes.axis;
       return {tiled || specialization_.arguments[op.attributes.parameter].regular ? 1 : 0, limit};
     }
     case Opcode::program_id:
@@ -122,6 +123,7 @@ Interval Facts::leaf_interval(const Op& op) const {
         const Parameter& parameter = function_.parameters[i];
         for (int axis = 0; axis < parameter.rank && parameter.kind == ParameterKind::mut; ++axis) {
           if (specialization_.arguments[i].partition.grid_axis[axis] != op.attributes.axis) continue;
+          if (parameter.placement.axis == axis) continue;
           const int tile = parameter.extents[axis];
           programs = std::min(programs, tile == dyn ? 1 : (limit + tile - 1) / tile);
         }

@@ -16,7 +16,7 @@ namespace detail {
 std::vector<std::string> list_checks(const ir::Function& function) {
   std::set<Bits> remaining;
   ir::walk(function.body, [&](const ir::Op& op) {
-    if (op.code == Opcode::check) remaining.insert(op.attributes.bits);
+    if (op.code == Opcode::check) remaining.insert(ir::check_index(static_cast<int>(op.attributes.bits)));
   });
   std::vector<std::string> checks;
   for (const Bits index : remaining) {

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <safetile/errors.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
 #include "ir/diagnostics.hpp"
+#include "ir/placement.hpp"
 #include "ir/trace/tracer.hpp"
 #include "jit/uses.hpp"
 
@@ -31,11 +33,22 @@ const std::shared_ptr<KernelState>& KernelBase::trace_once() const {
   return *state_.load();
 }
 
-KernelState::KernelState(ir::Function traced)
-    : contract_(ir::Contract::extract(traced)),
+KernelState::KernelState(ir::Function traced, bool writes_scratch)
+    : traced_(traced),
+      contract_(ir::Contract::extract(traced)),
       function_(std::make_shared<const ir::Function>(std::move(traced))),
       uses_(find_uses(*function_)),
-      has_mma_(ir::contains(function_->body, Opcode::mma)) {}
+      has_mma_(ir::contains(function_->body, Opcode::mma)) {
+  if (writes_scratch) std::ranges::replace(uses_, Use::update, Use::overwrite);
+}
+
+std::shared_ptr<KernelState> KernelState::placed(const std::vector<Parameter>& parameters) {
+  const std::lock_guard lock(adding_);
+  for (const std::shared_ptr<KernelState>& known : placed_) {
+    if (known->function().parameters == parameters) return known;
+  }
+  return placed_.emplace_back(std::make_shared<KernelState>(ir::with_placements(traced_, parameters)));
+}
 
 KernelState::Binary* KernelState::find(const Backend& backend, const ir::Specialization& specialization) const {
   Binary* binary = newest_.load(std::memory_order_acquire);

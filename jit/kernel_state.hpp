@@ -20,13 +20,19 @@ namespace safetile::detail {
 /// A traced kernel, and the binaries made from it. Any thread may use it.
 class KernelState {
  public:
-  explicit KernelState(ir::Function traced);
+  /// With `writes_scratch`, nothing that its Muts and Atomics held before it counts, poison included.
+  explicit KernelState(ir::Function traced, bool writes_scratch = false);
 
+  /// As it was traced, with its requirements still in it.
+  const ir::Function& traced() const { return traced_; }
   const ir::Function& function() const { return *function_; }
   const ir::Contract& contract() const { return contract_; }
   Use use_of(std::size_t parameter) const { return uses_[parameter]; }
   bool has_mma() const { return has_mma_; }
   RecentLaunches& recent_launches() { return recent_launches_; }
+
+  /// The kernel that ir::with_placements makes of this one; the same each time for equal parameters.
+  std::shared_ptr<KernelState> placed(const std::vector<Parameter>& parameters);
 
   /// Compiles on the first request, while others for the same binary wait and share its failure, if it fails. A later
   /// request tries again. A hit takes no lock.
@@ -48,6 +54,7 @@ class KernelState {
   Binary* find(const Backend& backend, const ir::Specialization& specialization) const;
   Binary& find_or_add(Backend& backend, const ir::Specialization& specialization);
 
+  ir::Function traced_;
   ir::Contract contract_;
   std::shared_ptr<const ir::Function> function_;
   std::vector<Use> uses_;
@@ -55,6 +62,7 @@ class KernelState {
 
   std::mutex adding_;
   std::vector<std::unique_ptr<Binary>> binaries_;
+  std::vector<std::shared_ptr<KernelState>> placed_;
   std::atomic<Binary*> newest_{nullptr};
   RecentLaunches recent_launches_;
 };

@@ -5,8 +5,10 @@
 #include <safetile/errors.hpp>
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/diagnostics.hpp"
+#include "ir/placement.hpp"
 #include "partition/describe.hpp"
 
 namespace safetile::detail {
@@ -25,6 +27,11 @@ std::string describe(const Tiling& tiling) {
 std::string LaunchRules::message(std::string_view what) const { return ir::describe(kernel_, where_, what); }
 
 std::string LaunchRules::argument_name(std::size_t index) const {
+  for (std::size_t mut = 0; mut < index; ++mut) {
+    const Placement& placement = kernel_.parameters[mut].placement;
+    if (std::cmp_equal(placement.source, index))
+      return fmt::format("the tensor that gives the {} of argument {}", ir::source_name(placement.kind), mut);
+  }
   return fmt::format("argument {} ({})", index, ir::to_string(kernel_.parameters[index]));
 }
 
@@ -52,6 +59,16 @@ void LaunchRules::check_arguments() const {
   }
 }
 
+std::int64_t LaunchRules::placed_extent(const Placement& placement) const {
+  const Layout& table = arguments_[placement.table()].tensor.layout;
+  switch (placement.kind) {
+    case PlacementKind::window: return table.extents[0];
+    case PlacementKind::indices: return table.extents[0] - 1;
+    case PlacementKind::segments: return table.extents[0] - 2;
+    default: return table.extents[1];
+  }
+}
+
 Tiling LaunchRules::tiling_of(std::size_t mut) const {
   const Parameter& parameter = kernel_.parameters[mut];
   const PartitionMap& map = arguments_[mut].partition;
@@ -70,9 +87,12 @@ Tiling LaunchRules::tiling_of(std::size_t mut) const {
                               argument_name(mut), parameter.rank)));
     }
     used_grid_axes |= 1U << grid_axis;
-    const int tile = parameter.extents[axis];
+    const bool is_placed = parameter.placement.axis == axis;
+    const int tile = is_placed && parameter.placement.is_segmented() ? 1 : parameter.extents[axis];
     if (tile == dyn) continue;
-    tiling.grid[grid_axis] = (arguments_[mut].tensor.layout.extents[axis] + tile - 1) / tile;
+    const std::int64_t extent =
+        is_placed ? placed_extent(parameter.placement) : arguments_[mut].tensor.layout.extents[axis];
+    tiling.grid[grid_axis] = (extent + tile - 1) / tile;
     tiling.rank = std::max(tiling.rank, grid_axis + 1);
   }
   return tiling;

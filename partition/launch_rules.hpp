@@ -40,6 +40,8 @@ class LaunchRules {
   std::string argument_name(std::size_t index) const;
 
  private:
+  /// What a Mut sees along an axis that data places: elements, or for segments, programs.
+  std::int64_t placed_extent(const Placement& placement) const;
   Tiling tiling_of(std::size_t mut) const;
   Tiling requested_tiling(Integers extents) const;
 

@@ -182,13 +182,19 @@ class HostBackend final : public Backend {
   }
   std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* /*previous*/) override {
     return std::make_shared<HostExecutable>(nullptr, [nodes = std::move(kernels.nodes)](const ir::Invocation& params) {
+      std::exception_ptr declined;
       for (const KernelNode& node : nodes) {
-        if (node.code) {
-          run_on_this_thread(*node.code, {node.arguments_with(params.arguments), node.grid});
-        } else {
-          std::memcpy(node.transfer.target, node.transfer.source, node.transfer.bytes);
+        try {
+          if (node.code) {
+            run_on_this_thread(*node.code, {node.arguments_with(params.arguments), node.grid});
+          } else {
+            std::memcpy(node.transfer.target, node.transfer.source, node.transfer.bytes);
+          }
+        } catch (const Declined&) {
+          if (!declined) declined = std::current_exception();
         }
       }
+      if (declined) std::rethrow_exception(declined);
       return ir::Fault();
     });
   }

@@ -72,6 +72,18 @@ namespace {
 /// Lets a host stage look at outcomes that other threads may be settling. Never held across a wait.
 constinit std::mutex settling;
 
+/// The KernelError that the program sees in place of a Declined; null for anything else.
+std::exception_ptr as_declined(const std::exception_ptr& error) {
+  if (!error) return nullptr;
+  try {
+    std::rethrow_exception(error);
+  } catch (const Declined& declined) {
+    return std::make_exception_ptr(KernelError(declined.what()));
+  } catch (...) {
+    return nullptr;
+  }
+}
+
 }  // namespace
 
 bool Outcome::has_doomed_input() {
@@ -80,7 +92,7 @@ bool Outcome::has_doomed_input() {
   std::vector<Outcome*> steps{this};
   for (std::size_t next = 0; next < steps.size(); ++next) {
     const Outcome& step = *steps[next];
-    if (step.has_failed() || step.raised_ || (step.flag_ != nullptr && *step.flag_ != step.clean_)) return true;
+    if (step.has_failed() || step.raised_ || (step.flag_ != nullptr && *step.flag_ < step.clean_)) return true;
     for (const auto& input : step.inputs_) {
       if (!input->is_cleared_ && seen.insert(input.get()).second) steps.push_back(input.get());
     }
@@ -107,6 +119,8 @@ void Outcome::settle(const std::exception_ptr& error) {
   if (const auto cause = std::ranges::find_if(inputs_, &Outcome::has_failed); cause != inputs_.end()) {
     failure_ = (*cause)->failure_;
     inherited_ = true;
+  } else if (const std::exception_ptr declined = as_declined(error)) {
+    declined_ = std::make_shared<Failure>(declined);
   } else if (error || raised_) {
     failure_ = std::make_shared<Failure>(error ? error : raised_);
   }
@@ -116,6 +130,7 @@ void Outcome::settle(const std::exception_ptr& error) {
 }
 
 void Outcome::collect(std::string_view consequence) const {
+  if (is_settled() && declined_) declined_->collect();
   if (!has_failed()) return;
   try {
     failure_->collect();

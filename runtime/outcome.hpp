@@ -2,6 +2,7 @@
 #pragma once
 
 #include <safetile/detail/task.hpp>
+#include <safetile/errors.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -15,6 +16,12 @@ namespace safetile::detail {
 
 class Failure;
 
+/// The error of a launch that found its data bad, and wrote nothing. Its future throws it, and nothing is poisoned.
+class Declined final : public KernelError {
+ public:
+  using KernelError::KernelError;
+};
+
 /// The fate of one step. It fails if it raises an error, or if a step whose output it reads has failed.
 class Outcome {
  public:
@@ -27,7 +34,7 @@ class Outcome {
   bool has_failed_input() const;
   /// Called once, when the step has ended or is skipped. A failed input explains any error, and takes its place.
   void settle(const std::exception_ptr& error = nullptr);
-  /// Tells where the device writes a word other than `clean` if the step fails. It must last until settle.
+  /// Tells where the device writes a word below `clean` if the step fails. It must last until settle.
   void watch(const volatile std::uint32_t* flag, std::uint32_t clean) {
     flag_ = flag;
     clean_ = clean;
@@ -50,6 +57,7 @@ class Outcome {
 
   Inputs inputs_;
   std::shared_ptr<Failure> failure_;
+  std::shared_ptr<Failure> declined_;  // To other steps, this one has succeeded.
   std::exception_ptr raised_;
   const volatile std::uint32_t* flag_ = nullptr;
   std::uint32_t clean_ = 0;

@@ -10,8 +10,10 @@ namespace safetile::detail {
 
 std::exception_ptr Executable::error_for(ir::Fault fault) const {
   if (!fault) return nullptr;
-  const ir::Check& check = traced_->checks.at(*fault);
-  return std::make_exception_ptr(KernelError(ir::describe(*traced_, check.location, check.message)));
+  const ir::Check& check = traced_->checks.at(ir::check_index(*fault));
+  const std::string message = ir::describe(*traced_, check.location, check.message);
+  if (*fault >= ir::declining_check) return std::make_exception_ptr(Declined(message));
+  return std::make_exception_ptr(KernelError(message));
 }
 
 void Queue::order_after(Ticket ticket) {

@@ -11,7 +11,8 @@ namespace safetile::detail::cuda {
 namespace {
 
 // A node's flag has one address in every replay. This kernel follows a replay that may fail, moves the first fault to
-// the flag of that replay, and clears the rest.
+// the flag of that replay, and clears the rest. A fault that poisons comes before any that declines, being a lower
+// number.
 constexpr const char* collector_name = "safetile_collect_faults";
 constexpr int collector_threads = 256;
 constexpr const char* collector_source = R"(
@@ -65,7 +66,8 @@ class LoadedGraph final : public Launchable {
   }
   std::exception_ptr error_for(ir::Fault fault) const override {
     if (!fault) return nullptr;
-    return kernels_->nodes.at(*fault / most_checks_).code->error_for(*fault % most_checks_);
+    const int index = ir::check_index(*fault);
+    return kernels_->nodes.at(index / most_checks_).code->error_for(index % most_checks_ + (*fault - index));
   }
 
   const std::shared_ptr<GraphInstance>& instance() const { return instance_; }

@@ -142,7 +142,7 @@ class StreamQueue final : public Queue {
     launchable.launch(stream_, invocation, flag);
     if (flag != nullptr) {
       spare_flags_.pop_back();
-      outcome->watch(flag, gpu::no_fault);
+      outcome->watch(flag, ir::declining_check);
     }
     has_printed_ = has_printed_ || launchable.prints();
     last_launch = note_step(outcome, code.get(), flag);

@@ -65,7 +65,7 @@ CUtensorMap* TensorMapCache::find_or_encode(const gpu::TensorMap& map, const ir:
     }
   }
   const std::size_t oldest = encoded_ % capacity;
-  descriptors_[oldest] = encode(map, tensor);
+  descriptors_[oldest] = encode(map, gpu::mapped_tensor(map, tensor));
   tensors_[oldest] = tensor;
   ++encoded_;
   return &descriptors_[oldest];

@@ -1,6 +1,8 @@
 // What the host must do to launch a lowered kernel, on a real GPU or in the simulator.
 #pragma once
 
+#include <safetile/element.hpp>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -31,9 +33,26 @@ struct TensorMap {
   std::vector<int> axes{};  ///< The argument's axes, the one of unit stride first.
   std::vector<int> box{};   ///< Elements along each of those.
   int swizzle_bytes = 0;    ///< 0, 32, 64 or 128.
+  /// An axis that each copy may end where it likes, or -1. The last of `axes` is then one that mapped_tensor adds.
+  int clipped_axis = -1;
 
   friend bool operator==(const TensorMap&, const TensorMap&) = default;
 };
+
+/// The tensor that a map describes. A clipped axis of extent E gets a twin of extent E + 1 and the same stride, and the
+/// base moves back by E strides. Row r of a copy that ends at `end` has the coordinates (E - end + r, end) on the two:
+/// its address is that of row r, and it is outside the map from r = end on.
+inline ir::Argument mapped_tensor(const TensorMap& map, ir::Argument tensor) {
+  if (map.clipped_axis < 0) return tensor;
+  constexpr int least_stride_bytes = 16;
+  const int size = size_of(map.dtype);
+  const std::int64_t extent = tensor.extents[map.clipped_axis];
+  const std::int64_t stride = extent > 1 ? tensor.strides[map.clipped_axis] : least_stride_bytes / size;
+  tensor.extents[map.axes.back()] = extent + 1;
+  tensor.strides[map.axes.back()] = stride;
+  tensor.data = reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(tensor.data) - extent * stride * size);
+  return tensor;
+}
 
 struct LaunchPlan {
   int threads = 0;

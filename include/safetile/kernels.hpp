@@ -3,6 +3,7 @@
 
 #include <safetile/kernels/attention.hpp>
 #include <safetile/kernels/attention_backward.hpp>
+#include <safetile/kernels/append_to_cache.hpp>
 #include <safetile/kernels/cross_entropy.hpp>
 #include <safetile/kernels/cumulative_sum.hpp>
 #include <safetile/kernels/decode_attention.hpp>
@@ -13,6 +14,7 @@
 #include <safetile/kernels/gemm_block_scaled.hpp>
 #include <safetile/kernels/gemm_int4.hpp>
 #include <safetile/kernels/gemv.hpp>
+#include <safetile/kernels/grouped_gemm.hpp>
 #include <safetile/kernels/histogram.hpp>
 #include <safetile/kernels/layer_norm.hpp>
 #include <safetile/kernels/layer_norm_backward.hpp>
@@ -24,3 +26,4 @@
 #include <safetile/kernels/stencil.hpp>
 #include <safetile/kernels/transpose.hpp>
 #include <safetile/kernels/variance.hpp>
+#include <safetile/kernels/write_to_slots.hpp>

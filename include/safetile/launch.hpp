@@ -43,6 +43,17 @@ Op<detail::LaunchResult<Arguments...>> launch(const Kernel<Body, Constants...>& 
       detail::make_launch(kernel, detail::argument_writer(sizeof...(Arguments), write)));
 }
 
+/// The same for a launch with a window, at or segments among its partitions.
+template <class Body, class... Constants, class... Arguments>
+  requires(detail::is_placed<std::remove_cvref_t<Arguments>> || ...)
+auto launch(const Kernel<Body, Constants...>& kernel, SAFETILE_STAYS_LIVE Arguments&&... arguments) {
+  using Result = detail::LaunchResult<decltype(detail::without_positions(std::forward<Arguments>(arguments)))...>;
+  const std::array positions{detail::positions_of(arguments)...};
+  auto bound = detail::bind_arguments<typename Kernel<Body, Constants...>::Signature>(
+      detail::without_positions(std::forward<Arguments>(arguments))...);
+  return detail::Access::make<Op<Result>>(detail::make_placed_launch(kernel, bound, positions));
+}
+
 SAFETILE_LENDING_END
 
 }  // namespace safetile

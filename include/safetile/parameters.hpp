@@ -85,7 +85,7 @@ class Region {
   // Which tensor a variable stands for cannot depend on a traced loop or branch.
   Region& operator=(const Region&) = delete;
 
-  /// The length of an axis of the whole tensor, or of the slice that this is.
+  /// The length of an axis of the whole tensor, or of the slice, window or segment that this is all of.
   Index extent(int axis, Location location = Location::here()) const {
     return {FromTrace{}, window_.extent(axis, location)};
   }
@@ -191,9 +191,28 @@ class Mut : public detail::Region<detail::ParameterKind::mut, T, E...> {
   ~Mut() = default;
   SAFETILE_NO_COPY(Mut, a_Mut_cannot_be_copied_pass_it_by_reference, "a Mut cannot be copied: pass it by reference")
 
-  /// The position of this program's tile among the tiles along an axis.
+  /// The position of this program's tile among the tiles along an axis. Where that axis is cut into segments: among
+  /// the tiles of its segment, or if the axis is dyn, among the segments.
   Index index(int axis, detail::Location location = detail::Location::here()) const {
     return {detail::FromTrace{}, this->traced().owned_index(axis, location)};
+  }
+
+  /// The coordinate of the first element of this program's tile along an axis, where load_like starts to read.
+  Index origin(int axis, detail::Location location = detail::Location::here()) const {
+    return {detail::FromTrace{}, this->traced().owned_origin(axis, location)};
+  }
+
+  /// For st::partition(t).segments(axis, offsets): the number s of the segment that this program works in.
+  Index segment(detail::Location location = detail::Location::here()) const {
+    return {detail::FromTrace{}, this->traced().segment(detail::Opcode::segment_index, location)};
+  }
+  /// offsets[s].
+  Index segment_begin(detail::Location location = detail::Location::here()) const {
+    return {detail::FromTrace{}, this->traced().segment(detail::Opcode::segment_begin, location)};
+  }
+  /// offsets[s + 1].
+  Index segment_end(detail::Location location = detail::Location::here()) const {
+    return {detail::FromTrace{}, this->traced().segment(detail::Opcode::segment_end, location)};
   }
 
   /// Which elements of this program's tile lie inside the tensor.

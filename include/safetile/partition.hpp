@@ -2,6 +2,7 @@
 #pragma once
 
 #include <safetile/detail/forbid.hpp>
+#include <safetile/detail/positions.hpp>
 #include <safetile/detail/task.hpp>
 #include <safetile/tensor.hpp>
 #include <safetile/view.hpp>
@@ -16,6 +17,9 @@ namespace detail {
 TensorData give_away(TensorData& tensor);
 
 }  // namespace detail
+
+template <class T, int Rank, bool Owned>
+class PlacedPartition;
 
 /// A tensor to be cut into disjoint tiles, one for each program; the kernel's Mut gives their extents.
 /// It holds the tensor itself if `Owned`, and else a view of it.
@@ -46,11 +50,72 @@ class [[nodiscard]] Partition {
     return std::move(*this);
   }
 
+  // The device checks the data of these three before any write. If it is bad, the launch writes nothing and ends in a
+  // KernelError.
+
+  /// The Mut sees `length` elements along `axis`, from `position`: a number, an st::Param, or a tensor of one integer.
+  template <class Position>
+  PlacedPartition<T, Rank, Owned> window(int axis, const Position& position, std::int64_t length) && {
+    return placed(detail::window_positions(axis, position, length));
+  }
+
+  /// Entry i of the Mut's first axis is entry `indices[i]` of the tensor's. No index may repeat.
+  template <class Indices>
+  PlacedPartition<T, Rank, Owned> at(const Indices& indices) && {
+    return placed(detail::listed_positions(detail::PlacementKind::indices, 0, indices));
+  }
+
+  /// Segment s is [offsets[s], offsets[s + 1]) along `axis`. If the Mut declares that axis dyn, program s owns all of
+  /// it; otherwise each segment is cut into tiles of its own.
+  template <class Offsets>
+  PlacedPartition<T, Rank, Owned> segments(int axis, const Offsets& offsets) && {
+    return placed(detail::listed_positions(detail::PlacementKind::segments, axis, offsets));
+  }
+
  private:
   friend detail::Access;
   explicit Partition(detail::TensorData tensor) : data_{.tensor = std::move(tensor), .given = Owned} {}
 
+  PlacedPartition<T, Rank, Owned> placed(detail::Positions positions) {
+    static_assert(Rank > 0, "window, at and segments need an axis: reshape the tensor to rank 1");
+    return detail::Access::make<PlacedPartition<T, Rank, Owned>>(std::move(*this), std::move(positions));
+  }
+
   detail::LaunchArgument data_;
+};
+
+/// A partition that takes its position along one axis from data.
+template <class T, int Rank, bool Owned = false>
+class [[nodiscard]] PlacedPartition {
+ public:
+  PlacedPartition(PlacedPartition&&) noexcept = default;
+  PlacedPartition& operator=(PlacedPartition&&) noexcept = default;
+  ~PlacedPartition() = default;
+  SAFETILE_NO_COPY(PlacedPartition, a_partition_cannot_be_copied_use_std_move_or_call_partition_again,
+                   "a partition cannot be copied: use std::move, or call st::partition again")
+
+  /// As Partition's, over what the Mut sees. Segments cannot be cyclic.
+  PlacedPartition cyclic(int axis) && {
+    data_.partition = std::move(data_.partition).cyclic(axis);
+    return std::move(*this);
+  }
+
+  /// As Partition's.
+  template <std::size_t Count>
+  PlacedPartition permuted(const detail::Integer (&grid_axes)[Count]) && {
+    data_.partition = std::move(data_.partition).permuted(grid_axes);
+    return std::move(*this);
+  }
+
+ private:
+  friend detail::Access;
+  PlacedPartition(Partition<T, Rank, Owned> partition, detail::Positions positions)
+      : data_{std::move(partition), std::move(positions)} {}
+
+  struct {
+    Partition<T, Rank, Owned> partition;
+    detail::Positions positions;
+  } data_;
 };
 
 /// A tensor that is lent to every program at once, for atomic access.

@@ -2,15 +2,17 @@
 
 #include <safetile/element.hpp>
 
+#include <map>
 #include <set>
 
+#include "ir/placement.hpp"
 #include "ir/rewrite.hpp"
 
 namespace safetile::detail::ir {
 namespace {
 
 // One axis of the tile that a program owns: element i, for 0 <= i < tile, is at origin + i * step if that is below
-// extent.
+// extent. Under `at` these count the entries of the list of indices, which a last step looks up.
 struct OwnedAxis {
   Value index;
   Value origin;
@@ -26,7 +28,10 @@ class Binder {
       : function_(function), specialization_(specialization), builder_(function) {}
 
   void run() {
+    builder_.open();
+    places_ = read_places(builder_);
     rewrite(builder_, [this](Op& op) { return bind(op); });
+    function_.body.ops.splice(function_.body.ops.begin(), builder_.close().ops);
   }
 
  private:
@@ -35,10 +40,11 @@ class Binder {
     return builder_.index(code == Opcode::program_id ? 0 : 1);
   }
 
-  OwnedAxis owned(int parameter, int axis) {
+  const Placement& placement(int parameter) const { return function_.parameters[parameter].placement; }
+
+  OwnedAxis cut_into_tiles(int parameter, int axis, Value extent) {
     const PartitionMap& map = specialization_.arguments[parameter].partition;
     const int tile_extent = function_.parameters[parameter].extents[axis];
-    const Value extent = builder_.query(Opcode::extent, parameter, axis);
     const Value one = builder_.index(1);
     if (tile_extent == dyn) return {builder_.index(0), builder_.index(0), one, extent, extent, false};
     const Value index = grid_query(Opcode::program_id, map.grid_axis[axis]);
@@ -47,16 +53,40 @@ class Binder {
     return {index, index, grid_query(Opcode::grid_extent, map.grid_axis[axis]), tile, extent, true};
   }
 
+  OwnedAxis owned(int parameter, int axis) {
+    if (placement(parameter).axis != axis)
+      return cut_into_tiles(parameter, axis, builder_.query(Opcode::extent, parameter, axis));
+    const Place& found = places_.at(parameter);
+    if (placement(parameter).kind == PlacementKind::segments)
+      return {found.segment, found.begin, builder_.index(1), found.extent, found.end, false};
+    if (placement(parameter).kind == PlacementKind::segment_tiles) {
+      const Value tile = builder_.index(function_.parameters[parameter].extents[axis]);
+      // The maximum only tells prove_bounds that the index is never negative.
+      const Value before = builder_.max(builder_.sub(found.origin, found.begin), builder_.index(0));
+      return {builder_.div(before, tile), found.origin, builder_.index(1), tile, found.end, false};
+    }
+    OwnedAxis moved = cut_into_tiles(parameter, axis, found.extent);
+    moved.origin = builder_.add(moved.origin, found.begin);
+    moved.extent = found.end;
+    return moved;
+  }
+
   Value place(const OwnedAxis& axis, Value local) { return builder_.add(axis.origin, builder_.mul(local, axis.step)); }
 
   Value query(const Op& op) {
-    const OwnedAxis axis = owned(op.attributes.parameter, op.attributes.axis);
+    const int parameter = op.attributes.parameter;
+    // load_like follows these, and the tensor that it reads is as long as the window.
+    const bool in_window =
+        placement(parameter).kind == PlacementKind::window && placement(parameter).axis == op.attributes.axis;
+    if (op.code == Opcode::owned_origin && in_window)
+      return cut_into_tiles(parameter, op.attributes.axis, places_.at(parameter).extent).origin;
+    const OwnedAxis axis = owned(parameter, op.attributes.axis);
     if (op.code == Opcode::owned_index) return axis.index;
     if (op.code == Opcode::owned_origin) return axis.origin;
     if (op.code == Opcode::owned_step) return axis.step;
     const Value remaining = builder_.sub(axis.extent, axis.origin);
     const Value count = builder_.min(axis.tile, axis.cyclic ? builder_.ceil_div(remaining, axis.step) : remaining);
-    whole_tiles_.emplace(count, op.attributes.parameter, op.attributes.axis);
+    whole_tiles_.emplace(count, parameter, op.attributes.axis);
     return count;
   }
 
@@ -85,6 +115,54 @@ class Binder {
     }
   }
 
+  Value is_row(int parameter, Value row) {
+    return builder_.within(row, builder_.index(0), builder_.query(Opcode::extent, parameter, 0));
+  }
+
+  // A tile of one row stays a block, and any other becomes a gather or scatter.
+  void look_up_block_rows(Op& op) {
+    const int parameter = op.attributes.parameter;
+    BlockAccess block = BlockAccess::of(op);
+    const Shape shape = accessed_shape(function_, op);
+    const Value none = builder_.index(-1);
+    const BlockAccess entries{{block.axes[0]}, none, builder_.broadcast(builder_.boolean(true), {shape[0]})};
+    const Value rows = builder_.make({.code = Opcode::load,
+                                      .operands = entries.operands(),
+                                      .attributes = {.parameter = placement(parameter).table()}},
+                                     {DType::i64, {shape[0]}});
+    if (shape[0] == 1) {
+      const Value extent = builder_.query(Opcode::extent, parameter, 0);
+      block.axes[0] = {builder_.clamp(builder_.reshape(rows, {}), none, extent), builder_.index(1), builder_.index(0),
+                       extent};
+      op.operands = block.operands();
+      return;
+    }
+    IndexedAccess indexed{.indices = {}, .data = block.data, .mask = block.mask};
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      const AxisMap& map = block.axes[axis];
+      Shape line(shape.size(), 1);
+      line[axis] = shape[axis];
+      const Value coordinates = axis == 0 ? builder_.reshape(rows, line)
+                                          : builder_.add(builder_.mul(builder_.iota(line, axis), map.step), map.origin);
+      const Value exists = axis == 0 ? is_row(parameter, coordinates) : builder_.within(coordinates, map.low, map.high);
+      indexed.indices.push_back(builder_.broadcast(coordinates, shape));
+      indexed.mask = builder_.both(indexed.mask, exists);
+    }
+    op.code = op.code == Opcode::load ? Opcode::gather : Opcode::scatter;
+    op.operands = indexed.operands();
+  }
+
+  void look_up_indexed_rows(Op& op) {
+    const int parameter = op.attributes.parameter;
+    Value& mask = op.operands.back();
+    const IndexedAccess entries{.indices = {op.operands[0]}, .data = builder_.index(-1), .mask = mask};
+    op.operands[0] = builder_.make({.code = Opcode::gather,
+                                    .operands = entries.operands(),
+                                    .attributes = {.parameter = placement(parameter).table()}},
+                                   builder_.type(op.operands[0]));
+    mask = builder_.both(mask, is_row(parameter, op.operands[0]));
+  }
+
   void bind_print(Op& op) {
     const Shape shape = builder_.shape(op.operands.back());
     std::string position;
@@ -100,9 +178,17 @@ class Binder {
     if (op.code == Opcode::program_id) return Values{grid_query(op.code, op.attributes.axis)};
     if (op.code >= Opcode::owned_index && op.code <= Opcode::owned_step) return Values{query(op)};
     const int parameter = op.attributes.parameter;
-    if (parameter >= 0 && function_.parameters[parameter].kind == ParameterKind::mut) {
-      if (info(op.code).form == Form::block_access) bind_block_access(op);
-      if (info(op.code).form == Form::indexed_access) bind_indexed_access(op);
+    // with_placements has answered these for any launch. Without one, the tensor is a single segment.
+    if (op.code == Opcode::segment_index || op.code == Opcode::segment_begin) return Values{builder_.index(0)};
+    if (op.code == Opcode::segment_end) return Values{builder_.query(Opcode::extent, parameter, 0)};
+    if (parameter < 0 || function_.parameters[parameter].kind != ParameterKind::mut) return std::nullopt;
+    const bool has_indices = placement(parameter).kind == PlacementKind::indices;
+    if (info(op.code).form == Form::block_access) {
+      bind_block_access(op);
+      if (has_indices) look_up_block_rows(op);
+    } else if (info(op.code).form == Form::indexed_access) {
+      bind_indexed_access(op);
+      if (has_indices) look_up_indexed_rows(op);
     }
     return std::nullopt;
   }
@@ -110,6 +196,7 @@ class Binder {
   Function& function_;
   const Specialization& specialization_;
   Builder builder_;
+  std::map<int, Place> places_;
   std::set<std::tuple<Value, int, int>> whole_tiles_;
 };
 

@@ -236,6 +236,24 @@ Var Window::owned_index(int axis, Location location) const {
   return tracer.declare(tracer.builder().query(Opcode::owned_index, parameter_, tensor_axis(axis, location)));
 }
 
+Var Window::owned_origin(int axis, Location location) const {
+  Tracer& tracer = Tracer::current(location);
+  return tracer.declare(tracer.builder().query(Opcode::owned_origin, parameter_, tensor_axis(axis, location)));
+}
+
+Var Window::segment(Opcode query, Location location) const {
+  Tracer& tracer = Tracer::current(location);
+  ir::Builder& builder = tracer.builder();
+  if (builder.function().parameters[parameter_].rank == 0) tracer.refuse("a Mut of rank 0 has no segments");
+  // with_placements drops this once the launch has given the segments.
+  const std::string why = fmt::format(
+      "argument {} has no segments to ask about; pass st::partition(t).segments(axis, offsets)", parameter_);
+  builder.append({.code = Opcode::require,
+                  .operands = {builder.boolean(false)},
+                  .attributes = {.parameter = parameter_, .text = why}});
+  return tracer.declare(builder.query(query, parameter_, 0));
+}
+
 Vars Window::tile_offsets(const Vars& index, Extents shape, Location location) {
   Vars offsets;
   for (const int extent : shape) {

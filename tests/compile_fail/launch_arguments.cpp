@@ -58,3 +58,11 @@ auto spare(Counts& a) { return MISTAKE(st::launch(count, st::atomic(a), 1, 2), s
 #if TWINS || A_LAUNCH_OF_A_NAMED_PARTITION  // a partition cannot be copied: use std::move
 auto named(st::Partition<float, 1> z, const Vector& x) { return st::launch(copy, MISTAKE(z, std::move(z)), x); }
 #endif
+
+#if TWINS || FRACTIONS_AS_INDICES  // give indices and offsets the type int32_t or int64_t
+auto listed(Vector& z, const MISTAKE(Vector, Counts) & slots) { return st::partition(z).at(slots); }
+#endif
+
+#if TWINS || A_FRACTION_AS_A_POSITION  // give window its position as an integer
+auto windowed(Vector& z) { return st::partition(z).window(0, MISTAKE(1.5, 1), 8); }
+#endif

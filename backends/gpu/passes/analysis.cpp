@@ -96,7 +96,10 @@ bool Analysis::needs_no_other_thread(const Op& op) const {
 
 std::optional<std::uint8_t> Analysis::grid_dependence(const Op& access) const {
   Dependence axes = 0;
-  for (const ir::AxisMap& map : ir::BlockAccess::of(access).axes) axes = join(axes, grid_dependence_[map.origin]);
+  for (int axis = 0; const ir::AxisMap& map : ir::BlockAccess::of(access).axes) {
+    axes = join(axes, grid_dependence_[map.origin]);
+    if (has_own_bounds(access, axis++)) axes = join(axes, join(grid_dependence_[map.low], grid_dependence_[map.high]));
+  }
   for (const Op* around = parent(access); around != nullptr; around = parent(*around)) {
     axes = around->code == Opcode::do_while ? std::nullopt : join(axes, grid_dependence_[around->operands[0]]);
   }
@@ -198,18 +201,30 @@ bool Analysis::fits_tensor_map(const Op& access) const {
       !(is_matrix(access) || is_short_row) || (stores && !argument.whole_vectors)) {
     return false;
   }
-  const std::vector<ir::AxisMap> axes = ir::BlockAccess::of(access).axes;
+  int map_rank = parameter.rank;
   for (int axis = 0; axis < parameter.rank; ++axis) {
-    const Op* high = definition(axes[axis].high);
-    const bool is_extent = high != nullptr && high->code == Opcode::extent && high->attributes.parameter == index &&
-                           high->attributes.axis == axis;
-    const bool is_fixed_extent = !stores && constant(axes[axis].high) == static_cast<Bits>(parameter.extents[axis]);
-    const bool ends = (access.attributes.proved_high >> axis & 1) != 0 || is_extent || is_fixed_extent;
-    const bool starts =
-        (access.attributes.proved_low >> axis & 1) != 0 || (!stores && constant(axes[axis].low) == Bits{0});
-    if (!starts || !ends || constant(axes[axis].step) != Bits{1}) return false;
+    if (constant(ir::BlockAccess::of(access).axes[axis].step) != Bits{1}) return false;
+    if (!has_own_bounds(access, axis) || ir::accessed_shape(function, access)[axis] == 1) continue;
+    // One more axis of the map can end one axis early, as mapped_tensor tells. Nothing can start one late.
+    if ((access.attributes.proved_low >> axis & 1) == 0 || axis == argument.unit_axis || map_rank++ > parameter.rank)
+      return false;
   }
-  return true;
+  return map_rank <= tensor_map_rank;
+}
+
+bool Analysis::has_own_bounds(const Op& access, int axis) const {
+  const int index = access.attributes.parameter;
+  const bool stores = access.code == Opcode::store;
+  const ir::AxisMap map = ir::BlockAccess::of(access).axes[axis];
+  const Op* high = definition(map.high);
+  const bool is_extent = high != nullptr && high->code == Opcode::extent && high->attributes.parameter == index &&
+                         high->attributes.axis == axis;
+  const Parameter& parameter = function.parameters[index];
+  const bool is_fixed_extent = parameter.kind == ParameterKind::ref && parameter.extents[axis] != dyn &&
+                               constant(map.high) == static_cast<Bits>(parameter.extents[axis]);
+  const bool ends = (access.attributes.proved_high >> axis & 1) != 0 || is_extent || is_fixed_extent;
+  const bool starts = (access.attributes.proved_low >> axis & 1) != 0 || (!stores && constant(map.low) == Bits{0});
+  return !starts || !ends;
 }
 
 }  // namespace safetile::detail::gpu

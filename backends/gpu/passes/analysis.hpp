@@ -65,12 +65,14 @@ class Analysis {
   bool can_copy_async(const Op& load) const;
   /// Whether a tensor map can describe a load or store, bounds and all.
   bool fits_tensor_map(const Op& access) const;
+  /// Whether the tensor's own edges may not be enough to bound a block access along an axis.
+  bool has_own_bounds(const Op& access, int axis) const;
 
   /// Whether an operation makes one element, which any thread could compute anywhere from the operands.
   bool needs_no_other_thread(const Op& op) const;
   /// For a scalar that any thread could compute with no help from the others: the grid axes that it depends on.
   std::optional<std::uint8_t> grid_dependence(Value value) const { return grid_dependence_[value]; }
-  /// The same for the address of a block access, together with whether and how often it runs.
+  /// The same for the address and bounds of a block access, together with whether and how often it runs.
   std::optional<std::uint8_t> grid_dependence(const Op& access) const;
 
  private:

@@ -408,8 +408,10 @@ Layout source_layout(const Analysis& analysis, const Op& op, Value operand, cons
 
 std::optional<Shape> warp_store_box(const Analysis& analysis, const ScheduleChoice& choice, const Op& store,
                                     const Layout& layout) {
-  if (!choice.warp_specialized || analysis.parent(store) != nullptr || !analysis.fits_tensor_map(store) ||
-      layout.copy_mask() != 0 || layout.has_padding()) {
+  const Op* loop = analysis.parent(store);
+  while (loop != nullptr && loop->code == Opcode::branch) loop = analysis.parent(*loop);
+  if (!choice.warp_specialized || loop != nullptr || !analysis.fits_tensor_map(store) || layout.copy_mask() != 0 ||
+      layout.has_padding()) {
     return std::nullopt;
   }
   // The copy engine's stores are ordered against nothing that follows them, so this must be the last access.

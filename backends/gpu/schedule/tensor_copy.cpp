@@ -1,6 +1,7 @@
 #include "backends/gpu/schedule/tensor_copy.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "backends/gpu/emit/program_order.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
@@ -25,7 +26,13 @@ class Boxes {
     for (int axis = static_cast<int>(box.size()) - 1; axis >= 0; --axis) {
       if (axis != inner) map_.axes.push_back(axis);
     }
-    for (const int axis : map_.axes) map_.box.push_back(box[axis]);
+    for (const int axis : map_.axes) {
+      map_.box.push_back(box[axis]);
+      if (context.analysis.has_own_bounds(access, axis) && !is_single(axis)) map_.clipped_axis = axis;
+    }
+    if (map_.clipped_axis < 0) return;
+    map_.axes.push_back(static_cast<int>(box.size()));
+    map_.box.push_back(1);
   }
 
   int map_index() const {
@@ -39,20 +46,45 @@ class Boxes {
   void append_coordinates(Regs& inputs, const Point& point, const std::function<Reg(int)>& moved) const {
     ThreadBuilder& builder = context_.builder;
     const std::vector<ir::AxisMap> axes = ir::BlockAccess::of(access_).axes;
-    for (const int axis : map_.axes) {
-      Reg origin = context_.values.scalar(axes[axis].origin);
-      // A tile that starts beyond these limits is all padding, wherever it starts.
-      const ir::Interval limits{-2 * ir::max_tile_elements, ir::narrow_limit + 2 * ir::max_tile_elements};
-      if (!context_.analysis.facts.interval(axes[axis].origin).is_within(limits)) {
-        origin = builder.clamp(origin, builder.like(origin, static_cast<std::int64_t>(limits.min)),
-                               builder.like(origin, static_cast<std::int64_t>(limits.max)));
-      }
-      inputs.push_back(
-          builder.with(Opcode::add, builder.add(builder.cast(origin, DType::i32), moved(axis)), point[axis]));
+    for (const int axis : std::span(map_.axes).first(axes.size())) {
+      const Reg origin = builder.cast(first_coordinate(axis, axes[axis]), DType::i32);
+      inputs.push_back(builder.with(Opcode::add, builder.add(origin, moved(axis)), point[axis]));
     }
+    if (map_.clipped_axis >= 0) inputs.push_back(builder.cast(clipped_end(), DType::i32));
   }
 
  private:
+  bool is_single(int axis) const { return ir::accessed_shape(context_.analysis.function, access_)[axis] == 1; }
+
+  Reg clipped_extent() const {
+    const KernelParameter extent{KernelParameter::Kind::extent, map_.argument, map_.clipped_axis, DType::i32};
+    return context_.builder.cast(context_.builder.parameter(extent), DType::i64);
+  }
+
+  Reg clipped_end() const {
+    const Reg high = context_.values.scalar(ir::BlockAccess::of(access_).axes[map_.clipped_axis].high);
+    return context_.builder.clamp(high, context_.builder.like(high, 0), clipped_extent());
+  }
+
+  Reg first_coordinate(int axis, const ir::AxisMap& map) const {
+    ThreadBuilder& builder = context_.builder;
+    const Reg origin = context_.values.scalar(map.origin);
+    if (axis == map_.clipped_axis) {
+      const Reg end = clipped_end();
+      return builder.add(builder.sub(clipped_extent(), end), builder.compute(Opcode::min, {origin, end}));
+    }
+    // A tile that starts beyond these limits is all padding, wherever it starts.
+    const ir::Interval limits{-2 * ir::max_tile_elements, ir::narrow_limit + 2 * ir::max_tile_elements};
+    const Reg beyond = builder.like(origin, static_cast<std::int64_t>(limits.max));
+    if (context_.analysis.has_own_bounds(access_, axis)) {
+      const Reg exists = builder.both(builder.compute(Opcode::le, {context_.values.scalar(map.low), origin}),
+                                      builder.less(origin, context_.values.scalar(map.high)));
+      return builder.select(exists, origin, beyond);
+    }
+    if (context_.analysis.facts.interval(map.origin).is_within(limits)) return origin;
+    return builder.clamp(origin, builder.like(origin, static_cast<std::int64_t>(limits.min)), beyond);
+  }
+
   Context& context_;
   const Op& access_;
   TensorMap map_;

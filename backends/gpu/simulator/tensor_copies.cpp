@@ -22,7 +22,7 @@ struct Piece {
 /// The box that one lane's instruction names. Its coordinates start at input `first_coordinate`.
 std::vector<Piece> cut_box(const Warp& warp, const Instruction& instruction, int lane, int first_coordinate) {
   const TensorMap& map = warp.machine->program.plan.tensor_maps.at(instruction.index);
-  const ir::Argument& argument = warp.machine->invocation.arguments[map.argument];
+  const ir::Argument argument = mapped_tensor(map, warp.machine->invocation.arguments[map.argument]);
   const int rank = static_cast<int>(map.axes.size());
   const int size = size_of(map.dtype);
   if (std::ssize(instruction.inputs) != first_coordinate + rank) fail("its tensor map needs {} coordinates", rank);
@@ -88,10 +88,10 @@ void check_tensor_map(const Program& program, const ir::Invocation& invocation, 
     if (!condition) fail("tensor map {}, of argument {}, is refused: {}", index, map.argument, rule);
   };
   require(map.argument >= 0 && map.argument < std::ssize(invocation.arguments), "there is no such argument");
-  const ir::Argument& argument = invocation.arguments[map.argument];
   const int size = size_of(map.dtype);
   require(!map.axes.empty() && map.axes.size() <= max_map_rank && map.box.size() == map.axes.size(),
           "its rank must be 1 to 5");
+  const ir::Argument argument = mapped_tensor(map, invocation.arguments[map.argument]);
   require(reinterpret_cast<std::uintptr_t>(argument.data) % line_bytes == 0, "its base must be a multiple of 16 bytes");
   for (std::size_t axis = 0; axis < map.axes.size(); ++axis) {
     const std::int64_t extent = argument.extents.at(map.axes[axis]);

@@ -43,9 +43,33 @@ template <class X>
 inline constexpr bool is_raw_address = false;
 
 template <class X>
-inline constexpr bool is_param = false;
-template <class T>
-inline constexpr bool is_param<Param<T>> = true;
+inline constexpr bool is_placed = false;
+template <class T, int Rank, bool Owned>
+inline constexpr bool is_placed<PlacedPartition<T, Rank, Owned>> = true;
+
+template <class X>
+Positions positions_of(SAFETILE_STAYS_LIVE const X& argument) {
+  if constexpr (is_placed<X>) {
+    return Access::data(argument).positions;
+  } else {
+    return {};
+  }
+}
+
+SAFETILE_LENDING_BEGIN
+
+template <class X>
+decltype(auto) without_positions(SAFETILE_STAYS_LIVE X&& argument) {
+  if constexpr (!is_placed<std::remove_cvref_t<X>>) {
+    return std::forward<X>(argument);
+  } else if constexpr (std::is_reference_v<X>) {
+    return (Access::data(argument).partition);
+  } else {
+    return std::move(Access::data(argument).partition);
+  }
+}
+
+SAFETILE_LENDING_END
 
 template <class T, class N>
 LaunchArgument bind_number(N number) {

@@ -9,6 +9,28 @@ namespace safetile::detail {
 
 enum class ParameterKind : std::uint8_t { ref, mut, atomic, scalar };
 
+/// How data decides what the programs of a Mut own along one axis.
+enum class PlacementKind : std::uint8_t {
+  none,
+  window,
+  indices,
+  segments,       ///< One program for each segment.
+  segment_tiles,  ///< One program for each tile of each segment, and some to spare.
+};
+
+struct Placement {
+  PlacementKind kind = PlacementKind::none;
+  int axis = -1;
+  int grid_axis = -1;
+  /// The added parameter that holds the caller's position, indices or offsets.
+  int source = -1;
+
+  /// The added parameter that ir/placement.hpp describes.
+  constexpr int table() const { return source + 1; }
+  constexpr bool is_segmented() const { return kind >= PlacementKind::segments; }
+  friend constexpr bool operator==(const Placement&, const Placement&) = default;
+};
+
 /// One parameter of a kernel's signature, with its types erased.
 struct Parameter {
   ParameterKind kind = ParameterKind::scalar;
@@ -17,6 +39,8 @@ struct Parameter {
   std::array<int, max_rank> extents{};  ///< What one program sees; `dyn` for a whole axis.
   /// An st::unsafe::Pointer: an Atomic of rank 1 with no bounds, which may overlap other arguments.
   bool raw = false;
+  /// Set only in the copy of a kernel that ir::with_placements makes.
+  Placement placement{};
 
   friend constexpr bool operator==(const Parameter&, const Parameter&) = default;
 };

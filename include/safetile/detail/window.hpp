@@ -25,6 +25,9 @@ class Window {
 
   Var extent(int axis, Location location) const;
   Var owned_index(int axis, Location location) const;
+  Var owned_origin(int axis, Location location) const;
+  /// One of the three queries about a segment.
+  Var segment(Opcode query, Location location) const;
   /// Element offsets of the tile at `index`.
   static Vars tile_offsets(const Vars& index, Extents shape, Location location);
   /// Which elements of a tile exist. Here and below, no offsets means the window's first element.

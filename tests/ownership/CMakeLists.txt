@@ -1,0 +1,2 @@
+safetile_test(ownership)
+target_link_libraries(test_ownership PRIVATE test_harness)
