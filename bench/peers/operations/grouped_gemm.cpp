@@ -1,4 +1,3 @@
-#if __has_include(<safetile/kernels/grouped_gemm.hpp>)
 #include <safetile/kernels/grouped_gemm.hpp>
 
 #include <cstdint>
@@ -17,4 +16,3 @@ const bool registered = add_operation("gemm/grouped", grouped);
 
 }  // namespace
 }  // namespace safetile::bench
-#endif
