@@ -12,7 +12,7 @@ const LoadedKernel& kernel_of(const KernelNode& node) { return static_cast<const
 
 // Addresses are unified, so the driver knows which side is pinned host memory.
 CUDA_MEMCPY3D parameters_of(const Transfer& transfer) {
-  CUDA_MEMCPY3D copy{};
+  CUDA_MEMCPY3D copy{};  // NOLINT(bugprone-invalid-enum-default-initialization): the next line sets both.
   copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
   copy.srcDevice = device_pointer(transfer.source);
   copy.dstDevice = device_pointer(transfer.target);

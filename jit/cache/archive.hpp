@@ -2,6 +2,8 @@
 // it is either included or, if its type has no rule here, a compile error.
 #pragma once
 
+#include <safetile/detail/fields.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -34,28 +36,7 @@ template <class Struct>
 auto fields_of(Struct& value) {
   static_assert(std::is_aggregate_v<Struct>,
                 "a cache key or entry may hold only numbers, containers and plain structs");
-  constexpr std::size_t count = count_fields<std::remove_const_t<Struct>>();
-  static_assert(count >= 1 && count <= 14, "add a line below for this number of fields");
-#define SAFETILE_FIELDS(number, ...) \
-  if constexpr (count == (number)) { \
-    auto& [__VA_ARGS__] = value;     \
-    return std::tie(__VA_ARGS__);    \
-  }
-  SAFETILE_FIELDS(1, a)
-  SAFETILE_FIELDS(2, a, b)
-  SAFETILE_FIELDS(3, a, b, c)
-  SAFETILE_FIELDS(4, a, b, c, d)
-  SAFETILE_FIELDS(5, a, b, c, d, e)
-  SAFETILE_FIELDS(6, a, b, c, d, e, f)
-  SAFETILE_FIELDS(7, a, b, c, d, e, f, g)
-  SAFETILE_FIELDS(8, a, b, c, d, e, f, g, h)
-  SAFETILE_FIELDS(9, a, b, c, d, e, f, g, h, i)
-  SAFETILE_FIELDS(10, a, b, c, d, e, f, g, h, i, j)
-  SAFETILE_FIELDS(11, a, b, c, d, e, f, g, h, i, j, k)
-  SAFETILE_FIELDS(12, a, b, c, d, e, f, g, h, i, j, k, l)
-  SAFETILE_FIELDS(13, a, b, c, d, e, f, g, h, i, j, k, l, m)
-  SAFETILE_FIELDS(14, a, b, c, d, e, f, g, h, i, j, k, l, m, n)
-#undef SAFETILE_FIELDS
+  return tie_fields<count_fields<std::remove_const_t<Struct>>()>(value);
 }
 
 template <class T>

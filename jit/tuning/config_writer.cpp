@@ -53,6 +53,8 @@ void ConfigWriter::type(const char* mangled_name) {
   spell(readable.substr(readable.starts_with(unnamed) ? unnamed.size() : 0));
 }
 
+void ConfigWriter::bytes(const void* object, std::size_t size) { mix('b', {static_cast<const char*>(object), size}); }
+
 // Fields that are 0 are left out, so that a new field does not make every stored result stale.
 void ConfigWriter::options(const Options& options) {
   constexpr std::array<std::string_view, most_fields> names{"schedule", "warps", "stages", "cluster",
@@ -65,9 +67,9 @@ void ConfigWriter::options(const Options& options) {
     mix(value);
     if (text_ != nullptr) spell(fmt::format("{}={}", names.at(place), value));
   };
-  static_assert(count_fields<Options>() > 0);
   open();
-  visit_fields<count_fields<Options>()>(options, [&](auto... values) { (field(static_cast<int>(values)), ...); });
+  std::apply([&](auto... values) { (field(static_cast<int>(values)), ...); },
+             tie_fields<count_fields<Options>()>(options));
   close();
 }
 

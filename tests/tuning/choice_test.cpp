@@ -88,8 +88,8 @@ TEST_CASE_METHOD(Bench, "configs may be values of any kind, and an edit to one i
       return launch(spend, partition(z), options.warps);
     }).sync();
     CHECK(z.to_host().front() == best);
+    CHECK(choose(std::vector<Derived>{{{first, {}}, 0}, {{3, {}}, 0}}, field) == best);
   }
-  CHECK(choose(std::vector<Derived>{{{4, {}}, 0}, {{3, {}}, 0}}, field) == 3);
   CHECK(choose(std::vector{false, true}, [](bool is_fast) { return is_fast ? 2 : 3; }) == 2);
   tune("spend", {{4, {1, 1}}, {3, {1, 1}}}, [&](const WithArray& config) {
     return launch(spend, partition(z), config.cost);

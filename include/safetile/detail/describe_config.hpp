@@ -1,12 +1,13 @@
 // Writes out a value of the user's, so that a list of them is recognised in another process.
 #pragma once
 
+#include <safetile/detail/fields.hpp>
 #include <safetile/options.hpp>
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -25,6 +26,8 @@ class ConfigWriter {
   void integer(std::int64_t number);
   void real(double number);
   void type(const char* mangled_name);
+  /// Only hashed.
+  void bytes(const void* object, std::size_t size);
   void options(const Options& options);
   void open();
   void close();
@@ -47,60 +50,6 @@ const char* mangled_name_of() {
 #else
   return __PRETTY_FUNCTION__;
 #endif
-}
-
-template <std::size_t>
-struct AnyField {
-  template <class T>
-  operator T() const;
-};
-template <class Derived>
-struct AnyBase {
-  template <class T>
-    requires(std::is_base_of_v<T, Derived> && !std::is_same_v<T, Derived>)
-  operator T() const;
-};
-
-inline constexpr std::size_t most_fields = 8;
-
-/// Whether structured bindings surely find exactly these fields. Parentheses rule out arrays, which braces flatten.
-template <class T, std::size_t... I>
-constexpr bool has_fields(std::index_sequence<I...> /*fields*/) {
-  return requires { T{AnyField<I>{}...}; } && !requires { T{AnyField<I>{}..., {}}; } && !requires {
-    T{AnyField<I>{}..., AnyField<0>{}};
-  } && (sizeof...(I) == 1 || std::is_constructible_v<T, AnyField<I>...>);
-}
-
-/// 0 if the fields cannot be reached.
-template <class T, std::size_t Count = most_fields>
-constexpr std::size_t count_fields() {
-  if constexpr (Count == 0 || !std::is_aggregate_v<T> || !std::is_class_v<T>) {
-    return 0;
-  } else if constexpr (requires { T{AnyBase<T>{}}; }) {
-    return 0;
-  } else if constexpr (has_fields<T>(std::make_index_sequence<Count>{})) {
-    return Count;
-  } else {
-    return count_fields<T, Count - 1>();
-  }
-}
-
-template <std::size_t Count, class T, class Visitor>
-void visit_fields(const T& value, const Visitor& visit) {
-#define SAFETILE_FIELDS(count, ...)    \
-  if constexpr (Count == (count)) {    \
-    const auto& [__VA_ARGS__] = value; \
-    visit(__VA_ARGS__);                \
-  }
-  SAFETILE_FIELDS(1, a)
-  SAFETILE_FIELDS(2, a, b)
-  SAFETILE_FIELDS(3, a, b, c)
-  SAFETILE_FIELDS(4, a, b, c, d)
-  SAFETILE_FIELDS(5, a, b, c, d, e)
-  SAFETILE_FIELDS(6, a, b, c, d, e, f)
-  SAFETILE_FIELDS(7, a, b, c, d, e, f, g)
-  SAFETILE_FIELDS(8, a, b, c, d, e, f, g, h)
-#undef SAFETILE_FIELDS
 }
 
 template <class T>
@@ -133,12 +82,18 @@ void describe_config(const T& value, ConfigWriter& out) {
     std::apply(list, value);
   } else if constexpr (requires { value.valueless_by_exception(); }) {
     visit(list, value);
-  } else if constexpr (requires { value.has_value() ? *value : *value; }) {
+  } else if constexpr (requires {
+                         value.has_value();
+                         *value;
+                       }) {
     value.has_value() ? list(*value) : list();
   } else {
-    // Not its bytes, which may be padding or addresses.
     out.type(mangled_name_of<T>());
-    visit_fields<count_fields<T>()>(value, list);
+    if constexpr (count_fields<T>() > 0) {
+      std::apply(list, tie_fields<count_fields<T>()>(value));
+    } else if constexpr (std::is_class_v<T> && std::has_unique_object_representations_v<T>) {
+      out.bytes(std::addressof(value), sizeof value);
+    }
   }
 }
 
