@@ -71,7 +71,11 @@ struct Segments {
     return where(begin < 0 || begin > limit, Verdict::outside,
                  where(end < begin, Tile<int, N>(Verdict::disordered), Verdict::accepted));
   }
-  Tile<Word, N> tile_counts(const Index& tile) const { return (end - begin + tile - 1) / tile; }
+  // A GPU has no instruction that divides integers.
+  Tile<Word, N> tile_counts(const Index& tile) const {
+    const auto padded = end - begin + (tile - 1);
+    return if_((tile & (tile - 1)) == 0, [&] { return padded >> countr_zero(tile); }, [&] { return padded / tile; });
+  }
 };
 
 template <int N, class I>
@@ -146,7 +150,8 @@ const Kernel tiles_of_many{"find_segment_tiles", [](TileTable table, Ref<Word, d
 }};
 
 // A graph keeps its tables, and the poison of a failed replay must not outlast their next writing.
-template <const auto& Checker, class... Arguments>
+// The kernel waits for these few programs, so they get more warps than their tiles would earn.
+template <const auto& Checker, int Warps = 8, class... Arguments>
 std::unique_ptr<Task> step_of(const Arguments&... given) {
   static const auto* const state =
       new std::shared_ptr<KernelState>(std::make_shared<KernelState>(Checker.state()->traced(), true));
@@ -158,7 +163,9 @@ std::unique_ptr<Task> step_of(const Arguments&... given) {
     }
   };
   std::array arguments{bind(given)...};
-  return launch_of(*state, arguments);
+  std::unique_ptr<Task> launch = launch_of(*state, arguments);
+  launch->set_options({.warps = Warps});
+  return launch;
 }
 
 TensorData allocate_words(Queue& queue, std::int64_t count) {
@@ -174,7 +181,7 @@ std::unique_ptr<Task> survey(const TensorData& copy, const TensorData& tiles_bef
                              std::int64_t limit, int tile) {
   if (offsets.layout.size() <= short_list)
     return step_of<check_ascending<I, short_list>>(copy, tiles_before, offsets, limit, tile);
-  return step_of<check_ascending<I, long_turn>>(copy, tiles_before, offsets, limit, tile);
+  return step_of<check_ascending<I, long_turn>, 32>(copy, tiles_before, offsets, limit, tile);
 }
 
 template <class Visitor>
@@ -227,7 +234,7 @@ PlacementCheck check_segment_tiles(Queue& queue, const TensorData& offsets, std:
   const TensorData tiles_before = part_of(words, table_size + entries + 1, entries);
   check.steps.push_back(
       with_type_of(offsets, [&]<class I>(I) { return survey<I>(copy, tiles_before, offsets, limit, tile); }));
-  check.steps.push_back(step_of<tiles_of_many>(check.table, copy, tiles_before, tile, levels));
+  check.steps.push_back(step_of<tiles_of_many, 4>(check.table, copy, tiles_before, tile, levels));
   return check;
 }
 

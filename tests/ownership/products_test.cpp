@@ -1,4 +1,5 @@
 // Products whose bounds come from data: their results, and that they keep the copy engine.
+#include <catch2/matchers/catch_matchers_container_properties.hpp>
 #include <safetile/kernels/grouped_gemm.hpp>
 
 #include <algorithm>
@@ -66,11 +67,11 @@ struct Grouped {
     multiply(c.view(), Placed<bf16>(device, a).view(),
              Placed<bf16>(device, b, layout).view().reshape({experts, depth, columns}), from_host(device, offsets))
         .sync();
-    CHECK(c.difference(expected) == "");
+    CHECK_THAT(c.difference(expected), Catch::Matchers::IsEmpty());
   }
 };
 
-const auto by_library = [](auto c, auto a, auto b, const auto& offsets) {
+const auto by_library = [](const auto& c, const auto& a, const auto& b, const auto& offsets) {
   return kernels::grouped_gemm(c, a, b, offsets);
 };
 
@@ -91,7 +92,7 @@ TEST_CASE("grouped_gemm multiplies each segment by its own matrix") {
 }
 
 TEST_CASE("a grouped product loads and stores through the copy engine, also in clusters") {
-  const auto by_large_tiles = [](auto c, auto a, auto b, const auto& offsets) {
+  const auto by_large_tiles = [](const auto& c, const auto& a, const auto& b, const auto& offsets) {
     const auto make = [&] {
       return launch(detail::library::grouped_gemm_kernel<bf16, bf16, 128, 256, 64>, partition(c).segments(0, offsets),
                     a, b);
@@ -122,11 +123,12 @@ void check_sliced(const Device& device, int rows, const Ints& bounds) {
   Placed<float> c(device, 64, 64);
   launch(sliced, partition(c.view()), Placed<f16>(device, x).view().reshape({4, rows, 64}), from_host(device, bounds))
       .sync();
-  CHECK(c.difference(test::generate(64, 64, [&](auto row, auto column) {
+  const Matrix expected = test::generate(64, 64, [&](auto row, auto column) {
     double sum = 0;
     for (int k = 0; k < count; ++k) sum += x((1 + bounds[0]) * rows + begin + k, row) * x(bounds[3] * rows + k, column);
     return sum;
-  })) == "");
+  });
+  CHECK_THAT(c.difference(expected), Catch::Matchers::IsEmpty());
 }
 
 TEST_CASE("slices and positions that are read from memory keep the copy engine, which ends where they do") {

@@ -53,6 +53,17 @@ TEST_CASE("segments may be empty or ragged, and leave a head and a tail alone", 
   CHECK_REFUSED(label(tiled, empty, from_host(device, Ints{0, 1})).sync(), KernelError, "outside");
 }
 
+TEST_CASE("segments take tiles of any extent, and a tuner's trials leave the data alone") {
+  ON_EACH_DEVICE(device);
+  const Kernel add_origin{"add_origin", [](Mut<int, 3> z) { z.store(z.load() + cast<int>(z.origin(0))); }};
+  auto z = full<int>(device, {9}, 100);
+  const auto offsets = from_host(device, Ints{1, 5, 9});
+  tune("add_origin", std::vector{1, 2}, [&](int warps) {
+    return launch(add_origin, partition(z).segments(0, offsets)).with({.warps = warps});
+  }).sync();
+  CHECK(z.to_host() == Ints{100, 101, 101, 101, 104, 105, 105, 105, 108});
+}
+
 TEST_CASE("long lists of offsets are checked whole, as int64 and through a strided view") {
   ON_EACH_DEVICE(device);
   const bool tiled = GENERATE(false, true);
@@ -154,12 +165,11 @@ TEST_CASE("the host refuses segments that cannot be right, and hands a given ten
 
   for (const int axis : {0, 1}) {
     try {
-      launch(label_tiles, partition(std::move(z)).segments(axis, from_host(device, Ints{3, 0}))).sync();
+      launch(label_tiles, partition(z.clone()).segments(axis, from_host(device, Ints{3, 0}))).sync();
       FAIL("it ran");
     } catch (const Error& error) {
-      z = error.reclaim<int, 1>();
+      CHECK(error.reclaim<int, 1>().to_host() == Ints(8, 1));
     }
-    CHECK(z.to_host() == Ints(8, 1));
   }
   z = launch(label_tiles, partition(std::move(z)).segments(0, offsets)).sync();
   CHECK(z.to_host() == labels(8, {0, 3, 8}));

@@ -47,6 +47,8 @@ inline constexpr bool is_placed = false;
 template <class T, int Rank, bool Owned>
 inline constexpr bool is_placed<PlacedPartition<T, Rank, Owned>> = true;
 
+SAFETILE_LENDING_BEGIN
+
 template <class X>
 Positions positions_of(SAFETILE_STAYS_LIVE const X& argument) {
   if constexpr (is_placed<X>) {
@@ -55,8 +57,6 @@ Positions positions_of(SAFETILE_STAYS_LIVE const X& argument) {
     return {};
   }
 }
-
-SAFETILE_LENDING_BEGIN
 
 template <class X>
 decltype(auto) without_positions(SAFETILE_STAYS_LIVE X&& argument) {

@@ -15,8 +15,9 @@ void imitate_fault_collector() {
     if (launch.function != "safetile_collect_faults") return others(launch);
     return [result = parameter<unsigned*>(launch, 0), flags = parameter<unsigned*>(launch, 1),
             count = parameter<unsigned>(launch, 2), stride = parameter<unsigned>(launch, 3)] {
-      for (unsigned node = count; node-- > 0;) {
-        if (flags[node] != gpu::no_fault) *result = node * stride + std::exchange(flags[node], gpu::no_fault);
+      for (unsigned node = 0; node < count; ++node) {
+        if (flags[node] != gpu::no_fault)
+          *result = std::min(*result, node * stride + std::exchange(flags[node], gpu::no_fault));
       }
     };
   };
@@ -85,6 +86,22 @@ TEST_CASE("no edge to or from a transfer is programmatic") {
   const auto step = [&] { return launch(increment, partition(x)); };
   const Graph graph = capture(copy(x, buffer).then(step()).then(step()).then(copy(buffer, x)));
   CHECK(fake_driver().edges == Edges{{0, 1, false}, {1, 2, true}, {2, 3, false}});
+}
+
+TEST_CASE("on CUDA a launch that declines poisons nothing, alone or in a replay") {
+  gpu::LaunchPlan plan;
+  plan.parameters = {{Kind::scalar, 2}, {Kind::fault_flag}};
+  fake_driver().on_launch = [](const FakeLaunch& launch) {
+    return [position = parameter<std::int64_t>(launch, 0), flag = parameter<unsigned*>(launch, 1)] {
+      if (position > 0) *flag = ir::declining_check;
+    };
+  };
+  imitate_fault_collector();
+  auto z = from_host(device_with(plan), counting(4));
+  const auto set_from = [&](int position) { return launch(set, partition(z).window(0, position, 4), 0); };
+  CHECK_REFUSED(set_from(1).sync(), KernelError, "the window of argument 0");
+  CHECK_REFUSED(capture(set_from(0).then(set_from(1))).replay().sync(), KernelError, "the window of argument 0");
+  CHECK(z.to_host() == counting(4));
 }
 
 TEST_CASE("a rebind that changes the edges builds another CUDA graph") {

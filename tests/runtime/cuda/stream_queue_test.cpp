@@ -191,6 +191,23 @@ TEST_CASE("a tensor map follows the view, and is encoded once for it") {
   CHECK(fake_driver().tensor_maps.size() == before + 2);
 }
 
+TEST_CASE("a tensor map with a clipped axis starts one extent early, and has a twin of that axis") {
+  const Kernel reader{"reader", [](Ref<bf16, dyn, dyn> /*x*/) {}};
+  gpu::LaunchPlan plan;
+  plan.tensor_maps = {{0, detail::DType::bf16, {1, 0, 2}, {64, 8, 1}, 128, 0}};
+  plan.parameters = {{Kind::address, 0}};
+  std::uintptr_t address = 0;
+  fake_driver().on_launch = [&](const FakeLaunch& launch) {
+    address = parameter<std::uintptr_t>(launch, 1);
+    return [] {};
+  };
+  launch(reader, zeros<bf16>(device_with(plan), {10, 72})).grid({1}).sync();
+  const FakeTensorMap& used = fake_driver().tensor_maps.back();
+  CHECK(address - reinterpret_cast<std::uintptr_t>(used.address) == 1440);
+  CHECK(used.extents == std::vector<cuuint64_t>{72, 10, 11});
+  CHECK(used.strides == std::vector<cuuint64_t>{144, 144});
+}
+
 TEST_CASE("a kernel goes from its lambda through NVRTC to one launch by its plan") {
   FakeLaunch seen{};
   fake_driver().on_launch = [&](const FakeLaunch& launch) {
