@@ -127,7 +127,7 @@ void check_options(const ir::Function& kernel, Location where, const Options& op
   check("cluster", options.cluster, options.cluster == 1 || options.cluster == 2, "1 or 2");
   check("schedule", static_cast<int>(options.schedule),
         options.schedule == Schedule::multistage || options.schedule == Schedule::warp_specialized ||
-            options.schedule == Schedule{3},
+            options.schedule == Schedule::ping_pong,
         "a named st::Schedule");
 }
 

@@ -55,6 +55,7 @@ struct Driver {
   SAFETILE_IMPORT(cuOccupancyMaxActiveClusters);
   SAFETILE_IMPORT(cuTensorMapEncodeTiled);
   SAFETILE_IMPORT(cuLaunchKernel);
+  SAFETILE_IMPORT(cuLaunchKernelEx);
 
   SAFETILE_IMPORT(cuGraphCreate);
   SAFETILE_IMPORT(cuGraphDestroy);

@@ -31,6 +31,14 @@ std::optional<std::size_t> offset_in_arguments(const gpu::KernelParameter& param
   }
 }
 
+[[gnu::noinline]] CUresult launch_early(const CUDA_KERNEL_NODE_PARAMS& call, CUstream stream) {
+  CUlaunchAttribute early{};
+  early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  early.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{call.gridDimX, 1, 1, call.blockDimX, 1, 1, call.sharedMemBytes, stream, &early, 1};
+  return driver().cuLaunchKernelEx(&config, call.func, call.kernelParams, nullptr);
+}
+
 [[noreturn, gnu::noinline]] void refuse_grid(const std::string& kernel, std::int64_t blocks) {
   throw ShapeError(
       fmt::format("kernel '{}': {} programs are more than a CUDA grid holds; use larger tiles", kernel, blocks));
@@ -115,6 +123,7 @@ CUDA_KERNEL_NODE_PARAMS LoadedKernel::bind(const ir::Invocation& invocation, con
 CUresult LoadedKernel::try_launch(CUstream stream, const ir::Invocation& invocation,
                                   const std::uint32_t* fault_flag) const {
   const CUDA_KERNEL_NODE_PARAMS call = bind(invocation, fault_flag);
+  if (plan_.starts_early) return launch_early(call, stream);
   return driver_.cuLaunchKernel(function_, call.gridDimX, 1, 1, call.blockDimX, 1, 1, call.sharedMemBytes, stream,
                                 call.kernelParams, nullptr);
 }

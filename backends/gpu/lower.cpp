@@ -108,7 +108,9 @@ Program lower(ir::Function function, const ir::Specialization& specialization, c
   if (has_fallback && program.plan.shared_bytes > target.shared_bytes) program = fit(analysis, sparing, 1, write_stage);
 
   remove_dead_instructions(program);
-  if (specialization.starts_early && target.dependent_launch) start_early(program);
+  // Persistent blocks are few, and have much to set up.
+  if ((specialization.starts_early || !program.plan.tensor_maps.empty()) && target.dependent_launch)
+    start_early(program);
   if (write_stage) write_stage("4-threads.ir", print(program));
   if (program.plan.shared_bytes > target.shared_bytes) {
     ir::refuse(function, {},

@@ -1,9 +1,9 @@
 // The whole kernel library. Each header below also stands alone.
 #pragma once
 
+#include <safetile/kernels/append_to_cache.hpp>
 #include <safetile/kernels/attention.hpp>
 #include <safetile/kernels/attention_backward.hpp>
-#include <safetile/kernels/append_to_cache.hpp>
 #include <safetile/kernels/cross_entropy.hpp>
 #include <safetile/kernels/cumulative_sum.hpp>
 #include <safetile/kernels/decode_attention.hpp>
@@ -19,6 +19,7 @@
 #include <safetile/kernels/layer_norm.hpp>
 #include <safetile/kernels/layer_norm_backward.hpp>
 #include <safetile/kernels/map.hpp>
+#include <safetile/kernels/packed_attention.hpp>
 #include <safetile/kernels/reduce.hpp>
 #include <safetile/kernels/rms_norm.hpp>
 #include <safetile/kernels/rotary_embedding.hpp>

@@ -7,6 +7,7 @@ enum class Schedule {
   automatic,         ///< The best one that the target and the arguments allow.
   multistage,        ///< Every warp copies (cp.async) and multiplies (mma.sync).
   warp_specialized,  ///< One warp copies (TMA) for warpgroups that multiply (wgmma); sm_90a only.
+  ping_pong,         ///< The same, with two warpgroups out of step: one multiplies while the other works on its sums.
 };
 
 /// Scheduling choices. Only the last changes what a kernel means; 0 leaves a choice to the compiler.

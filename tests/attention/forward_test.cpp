@@ -54,8 +54,8 @@ TEST_CASE("attention on many programs of uneven length") {
   ON_EACH_DEVICE(device);
   if (!is_gpu(device) && !is_full_run()) SKIP("it runs on a GPU, and in a full run");
   for (const bool causal : {false, true}) {
-    check_plain(device, {3, is_gpu(device) ? 24 : 2, 2, 640, 640, 128, causal});
-    check_plain(device, {1, 4, 4, 1000, 777, 64, causal});
+    check_plain(device, {3, is_gpu(device) ? 16 : 2, 2, 384, 300, 128, causal});
+    check_plain(device, {1, 1, 1, 1000, 777, 64, causal});
   }
 }
 

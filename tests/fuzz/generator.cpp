@@ -14,7 +14,8 @@ void Generator::choose_launch() {
   if (random_.percent(35)) setup_.options.warps = random_.pick({1, 1, 2, 2, 4, 4, 4, 8, 8, 16, 32});
   if (random_.percent(30)) setup_.options.stages = random_.between(1, 4);
   if (random_.percent(40)) setup_.options.cluster = random_.pick({1, 2, 2});
-  if (random_.percent(20)) setup_.options.schedule = random_.pick({Schedule::multistage, Schedule::warp_specialized});
+  if (random_.percent(30))
+    setup_.options.schedule = random_.pick({Schedule::multistage, Schedule::warp_specialized, Schedule::ping_pong});
   // With few warps a large tile is a long program, and slow to compile.
   most_elements_ = random_.pick({64, 256, 256, 512, 1024, usual_elements});
   if (setup_.options.warps > 0) most_elements_ = std::min(most_elements_, 256 * setup_.options.warps);

@@ -17,8 +17,7 @@ gpu::Program lower_add(const char* target, bool starts_early) {
   const ir::Function& traced = add.state()->function();
   ir::Specialization facts = ir::assume_dense(traced.parameters, {});
   facts.starts_early = starts_early;
-  gpu::Program program = gpu::lower(ir::optimize(traced, facts), facts, *gpu::nvidia_target(target));
-  return program;
+  return gpu::lower(ir::optimize(traced, facts), facts, *gpu::nvidia_target(target));
 }
 
 TEST_CASE("a kernel that starts early waits before it touches memory, and has no load that could pass the wait") {

@@ -103,8 +103,8 @@ TEST_CASE("two teams may run programs by turns", "[sanitize]") {
   static const Kernel plain{"plain",
                             [](Mut<float, 128, 96> c, Operand a, Operand b) { c.store(multiply<32>(c, a, b)); }};
   ON_EACH_DEVICE(device);
-  check_steps(device, kernel, 3, [](int /*k*/) { return 1; }, {.schedule = Schedule{3}});
-  check_steps(device, plain, 3, [](int /*k*/) { return 1; }, {.schedule = Schedule{3}});
+  check_steps(device, kernel, 3, [](int /*k*/) { return 1; }, {.schedule = Schedule::ping_pong});
+  check_steps(device, plain, 3, [](int /*k*/) { return 1; }, {.schedule = Schedule::ping_pong});
 }
 
 }  // namespace

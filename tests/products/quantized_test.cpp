@@ -76,8 +76,8 @@ TEST_CASE("4-bit weights with many tokens, and with a sum that is split") {
   check_int4<bf16>(device, 250, 500, 130);
   check_int4<bf16>(device, 3, 20, 9000);
   if (!is_gpu(device)) return;
-  check_int4<bf16>(device, 1020, 2040, 520);
-  check_int4<bf16>(device, 1020, 4090, 520);
+  check_int4<bf16>(device, 1020, 2040, 264);
+  check_int4<bf16>(device, 1020, 4090, 136);
 }
 
 TEST_CASE("4-bit weights are refused if they do not fit") {

@@ -98,11 +98,12 @@ void TileEmitter::emit(const Op& op) {
 
 void TileEmitter::emit_load_group(const Op& first) {
   if (loaded_early_.erase(&first) > 0) return;
+  if (read_ahead.contains(&first)) return define(first.result(), {read_ahead.at(&first)});
   std::vector<const Op*> group{&first};
   const auto joins = [&](const Op* op) {
     const auto feeds = [&](const Op* earlier) { return std::ranges::count(op->operands, earlier->result()) > 0; };
     return op != nullptr && op->code == Opcode::load && !context.choice.staged_loads.contains(op) &&
-           std::ranges::none_of(group, feeds);
+           !read_ahead.contains(op) && std::ranges::none_of(group, feeds);
   };
   while (joins(context.analysis.next(*group.back()))) group.push_back(context.analysis.next(*group.back()));
   loaded_early_.insert(group.begin() + 1, group.end());
@@ -299,6 +300,27 @@ Reg TileEmitter::trips(const Op& loop) {
 
 void TileEmitter::set_index(const Op& loop, Reg index) {
   define(loop.regions[0].arguments[0], {{context.scalar_layout(), {builder.cast(index, DType::i64)}}});
+}
+
+void TileEmitter::in_other_turn(const Op& loop, Reg index, const std::vector<const Op*>& ops,
+                                const std::function<void()>& use) {
+  std::vector<std::pair<Value, std::vector<RegisterTile>>> saved;
+  const Value counter = loop.regions[0].arguments[0];
+  saved.emplace_back(counter, context.values.take(counter));
+  set_index(loop, index);
+  for (const Op* op : ops) {
+    const Value value = op->result();
+    saved.emplace_back(value, context.values.take(value));
+    const Shape& shape = context.analysis.type(value).shape;
+    const std::vector everywhere{context.scalar_layout().with_shape(shape)};
+    for (const Layout& layout : ir::element_count(shape) == 1 ? everywhere : context.layouts.values[value].computed)
+      context.values.add(value, emit_in_layout(*op, layout));
+  }
+  use();
+  for (auto& [value, tiles] : saved) {
+    context.values.take(value);
+    for (RegisterTile& tile : tiles) context.values.add(value, std::move(tile));
+  }
 }
 
 void TileEmitter::emit_loop(const Op& loop, const LoopHooks& hooks) {

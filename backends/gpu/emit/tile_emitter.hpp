@@ -40,6 +40,8 @@ class TileEmitter {
   /// A counted loop's trips, in 32 bits if they fit.
   Reg trips(const Op& loop);
   void set_index(const Op& loop, Reg index);
+  /// Runs `use` with the values that some operations of a loop have in turn `index`. It leaves this turn's alone.
+  void in_other_turn(const Op& loop, Reg index, const std::vector<const Op*>& ops, const std::function<void()>& use);
 
   /// Records a value's tiles, and copies it to wherever else the plan needs it.
   void define(Value value, const std::vector<RegisterTile>& tiles);
@@ -52,6 +54,8 @@ class TileEmitter {
   ProgramId program_id{};
   /// The variables behind the carried values of the loops that are open.
   std::map<Value, RegisterTile> carriers;
+  /// The loads that a schedule has made already, with their tiles.
+  std::map<const Op*, RegisterTile> read_ahead;
 
  private:
   RegisterTile emit_leaf(const Op& op, const Layout& layout);

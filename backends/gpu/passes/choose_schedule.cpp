@@ -183,7 +183,8 @@ ScheduleChoice choose_schedule(const Analysis& analysis, bool spares_memory) {
   const Options& options = analysis.specialization.options;
   const int lanes = analysis.target.lanes;
   int threads = options.warps * lanes;
-  if (choice.warp_specialized && options.schedule == Schedule{3} && !spares_memory && suits_teams(analysis, choice)) {
+  if (choice.warp_specialized && options.schedule == Schedule::ping_pong && !spares_memory &&
+      suits_teams(analysis, choice)) {
     choice.teams = 2;
     threads = usual_threads;
   }

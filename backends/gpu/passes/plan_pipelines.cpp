@@ -7,6 +7,7 @@ namespace safetile::detail::gpu {
 namespace {
 
 constexpr int stage_alignment = bank_row_bytes * swizzle_rows;
+constexpr int most_registers_ahead = 8;
 
 class Planner {
  public:
@@ -51,7 +52,7 @@ class Planner {
   bool can_run_ahead(Value value, const Op& loop, std::set<const Op*>& needed) const {
     if (!analysis_.is_inside(value, loop) || value == loop.regions[0].arguments[0]) return true;
     const Op* op = analysis_.definition(value);
-    if (op == nullptr || !analysis_.needs_no_other_thread(*op)) return false;
+    if (op == nullptr || (!analysis_.needs_no_other_thread(*op) && op->code != Opcode::broadcast)) return false;
     return needed.contains(op) || (std::ranges::all_of(op->operands, [&](Value operand) {
       return can_run_ahead(operand, loop, needed);
     }) && needed.insert(op).second);
@@ -61,6 +62,29 @@ class Planner {
     // The last two operands, pad and mask, are constants.
     return std::all_of(load.operands.begin(), load.operands.end() - 2,
                        [&](Value operand) { return can_run_ahead(operand, loop, needed); });
+  }
+
+  void plan_read_ahead(const Op& loop) {
+    ReadAhead ahead;
+    std::set<const Op*> address_ops;
+    int registers = 0;
+    for (const Op& op : loop.regions[0].ops) {
+      if (op.code != Opcode::load || choice_.staged_loads.contains(&op) || !ir::is_movable(analysis_.function, op))
+        continue;
+      const std::vector<Layout>& layouts = layouts_.values[op.result()].computed;
+      // Unpacking narrow elements would wait for them at once.
+      const bool is_packed = size_of(analysis_.type(op.result()).dtype) < word_bytes && analysis_.vector_width(op) > 1;
+      if (layouts.size() != 1 || is_packed || registers + layouts.front().register_count() > most_registers_ahead)
+        continue;
+      if (!std::ranges::all_of(op.operands, [&](Value operand) { return can_run_ahead(operand, loop, address_ops); }))
+        continue;
+      registers += layouts.front().register_count();
+      ahead.loads.push_back(&op);
+    }
+    for (const Op& op : loop.regions[0].ops) {
+      if (address_ops.contains(&op)) ahead.address_ops.push_back(&op);
+    }
+    if (!ahead.loads.empty()) plan_.read_ahead[&loop] = std::move(ahead);
   }
 
   void plan_block(const ir::Block& block, const Op* parent) {
@@ -92,6 +116,7 @@ class Planner {
     for (const Op& op : block.ops) {
       if (address_ops.contains(&op) && !rings.empty()) rings.front().address_ops.push_back(&op);
     }
+    if (choice_.warp_specialized && !rings.empty() && rings.front().is_in_loop()) plan_read_ahead(*parent);
     plan_.rings.insert(plan_.rings.end(), rings.begin(), rings.end());
   }
 

@@ -2,6 +2,7 @@
 // programs of a cluster can share.
 #pragma once
 
+#include <map>
 #include <set>
 #include <utility>
 #include <vector>
@@ -37,6 +38,12 @@ struct Ring {
   bool has_multicast() const;
 };
 
+/// Small loads in a warp-specialised loop, such as scales, which go to registers one turn ahead.
+struct ReadAhead {
+  std::vector<const Op*> loads;
+  std::vector<const Op*> address_ops;
+};
+
 /// The stages of the rings in loops, and of the others. A second stage there lets the next program's loads start early.
 struct Depths {
   int inner = 1;
@@ -45,6 +52,7 @@ struct Depths {
 
 struct PipelinePlan {
   std::vector<Ring> rings;
+  std::map<const Op*, ReadAhead> read_ahead;  ///< By loop.
   /// The grid axis along which pairs of programs form a cluster, or -1.
   int cluster_axis = -1;
 

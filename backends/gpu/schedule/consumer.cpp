@@ -104,6 +104,28 @@ void Consumer::start_product(const Op& product) {
   in_flight_.insert_or_assign(product.result(), sums);
 }
 
+std::function<void(Reg)> Consumer::start_reading_ahead(const Op& loop) {
+  const auto found = rings_.plan.read_ahead.find(&loop);
+  if (found == rings_.plan.read_ahead.end()) return {};
+  const ReadAhead& ahead = found->second;
+  std::vector<RegisterTile> variables;
+  for (const Op* load : ahead.loads) variables.push_back(declare(load->results).front());
+  const auto fetch = [this, &loop, &ahead, variables](Reg index) {
+    in_other_turn(loop, index, ahead.address_ops, [&] {
+      for (std::size_t i = 0; i < variables.size(); ++i)
+        builder.write(variables[i].regs, emit_in_layout(*ahead.loads[i], variables[i].layout).regs);
+    });
+  };
+  const Reg count = trips(loop);
+  builder.branch(builder.less(builder.like(count, 0), count), [&] { fetch(builder.like(count, 0)); });
+  return [this, &ahead, variables, fetch, count](Reg index) {
+    for (std::size_t i = 0; i < variables.size(); ++i)
+      read_ahead.insert_or_assign(ahead.loads[i], RegisterTile{variables[i].layout, builder.read(variables[i].regs)});
+    // Bounds were proved for the loop's own turns alone, so the last turn reads its own again.
+    fetch(builder.compute(Opcode::min, {builder.with(Opcode::add, index, 1), builder.with(Opcode::sub, count, 1)}));
+  };
+}
+
 void Consumer::emit_counted_loop(const Op& loop) {
   const auto found = waits_.left_running.find(&loop);
   const std::vector<Flight> running = found == waits_.left_running.end() ? std::vector<Flight>{} : found->second;
@@ -119,7 +141,11 @@ void Consumer::emit_counted_loop(const Op& loop) {
   }
   const Reg had_last_turn = has_last_turn_;
   const auto count_turns = [&](Reg turns) { has_last_turn_ = builder.less(builder.like(turns, 0), turns); };
-  hooks.begin_turn = count_turns;
+  const std::function<void(Reg)> read_on = start_reading_ahead(loop);
+  hooks.begin_turn = [&](Reg index) {
+    count_turns(index);
+    if (read_on) read_on(index);
+  };
   hooks.end_turn = [&](Reg /*index*/) {
     for (const Ring* ring : lagging) builder.write(lagging_.at(ring), held_.at(ring).empty);
   };

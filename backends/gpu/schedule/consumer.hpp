@@ -33,6 +33,8 @@ class Consumer : public TileEmitter {
   void release(const Ring& ring, Reg empty, Reg condition);
   void mark_operands(const Op& product);
   void start_product(const Op& product);
+  /// Reads for a loop's first turn, and returns what each turn begins with; or nothing.
+  std::function<void(Reg)> start_reading_ahead(const Op& loop);
   void emit_counted_loop(const Op& loop);
   bool try_tensor_store(const Op& store);
 

@@ -1,7 +1,6 @@
 #include "backends/gpu/schedule/multistage.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "backends/gpu/emit/block_access.hpp"
 #include "backends/gpu/emit/product.hpp"
@@ -45,20 +44,14 @@ class MultistageEmitter : public TileEmitter {
     define(load.result(), tile);
   }
 
-  // Starts the loads of turn `index`, if the loop has one, as one group. It leaves the current turn's values alone.
+  // Starts the loads of turn `index`, if the loop has one, as one group.
   void prefetch(const Op& loop, const Ring& ring, Reg index, Reg stage) {
-    std::vector<std::pair<Value, std::vector<RegisterTile>>> saved;
-    const Value counter = loop.regions[0].arguments[0];
-    saved.emplace_back(counter, context.values.take(counter));
-    set_index(loop, index);
     const Reg exists = builder.less(index, trips(loop));
     const auto copy = [&] {
-      for (const Op* op : ring.address_ops) {
-        saved.emplace_back(op->result(), context.values.take(op->result()));
-        const Layout everywhere = context.scalar_layout().with_shape(context.analysis.type(op->result()).shape);
-        context.values.add(op->result(), emit_in_layout(*op, everywhere));
-      }
-      for (const Ring::Load& load : ring.loads) emit_copy_async(context, *load.op, tile_in_stage(load, stage), exists);
+      in_other_turn(loop, index, ring.address_ops, [&] {
+        for (const Ring::Load& load : ring.loads)
+          emit_copy_async(context, *load.op, tile_in_stage(load, stage), exists);
+      });
     };
     // Without a branch the copies can be scheduled among the products. But an address that reads memory, whose bounds
     // may have been proved for the loop's own turns alone, must not be computed for any other.
@@ -66,10 +59,6 @@ class MultistageEmitter : public TileEmitter {
                                            [](const Op* op) { return ir::info(op->code).effect == ir::Effect::read; });
     builder.branch(reads ? exists : builder.boolean(true), copy);
     builder.emit({.code = Code::copy_commit});
-    for (auto& [value, tiles] : saved) {
-      context.values.take(value);
-      for (RegisterTile& tile : tiles) context.values.add(value, std::move(tile));
-    }
   }
 
   void emit_pipelined_loop(const Op& loop, const Ring& ring) {

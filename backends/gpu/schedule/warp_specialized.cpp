@@ -129,7 +129,7 @@ void emit_warp_specialized(Context& context, const PipelinePlan& pipelines, Dept
       run(consumer);
     }
     if (consumer.has_stores_in_flight())
-      builder.emit({.code = Code::store_wait, .guard = builder.with(Opcode::eq, context.lane(), 0)});
+      builder.emit({.code = Code::store_wait, .guard = builder.with(Opcode::eq, context.lane(), 0), .read_only = true});
   };
   const auto produce = [&] {
     set_registers(for_producer);

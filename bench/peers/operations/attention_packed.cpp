@@ -1,4 +1,3 @@
-#if __has_include(<safetile/kernels/packed_attention.hpp>)
 #include <safetile/kernels/packed_attention.hpp>
 
 #include <cstdint>
@@ -17,4 +16,3 @@ const bool registered = add_operation("attention/packed", packed);
 
 }  // namespace
 }  // namespace safetile::bench
-#endif

@@ -65,8 +65,7 @@ template <class Rule, class T, class... LogSum, class... X>
 Op<> launch_attention(const View<T, 4>& o, const std::tuple<LogSum...>& lse, const View<const T, 4>& q,
                       const View<const T, 4>& k, const View<const T, 4>& v, const kernels::AttentionOptions& options,
                       const X&... extras) {
-  static_assert(std::is_empty_v<Rule> && std::is_default_constructible_v<Rule>,
-                "give attention a lambda that does not capture: pass numbers as further inputs");
+  check_rule<Rule>();
   expect_shape("attention", "o", o.shape(), q.shape());
   const float scale = check_attention("attention", q, k, v, options);
   return with_attention_tile(o.device(), q.extent(2), q.extent(3), [&]<int Rows, int Head> {

@@ -28,11 +28,23 @@ auto sum_of_products(const Ref<T, E...>& a, const Ref<T, E...>& b, const Index& 
                      const Index& column, const Steps& steps) {
   const auto left = matrix_of(a, batch);
   const auto right = matrix_of(b, batch);
-  Tile<Accumulator<T>, Rows, Columns> sum = 0;
+  // Matrix instructions take many rows but few columns, so a tile of few rows is computed as its transpose.
+  constexpr bool turns = Rows < 64 && !std::is_floating_point_v<T>;
+  Tile<Accumulator<T>, turns ? Columns : Rows, turns ? Rows : Columns> sum = 0;
   for (const auto k : steps) {
-    sum = mma(load_tile<Rows, Depth>(left, {row, k}), load_tile<Depth, Columns>(right, {k, column}), sum);
+    const auto of_a = load_tile<Rows, Depth>(left, {row, k});
+    const auto of_b = load_tile<Depth, Columns>(right, {k, column});
+    if constexpr (turns) {
+      sum = mma(transpose(of_b), transpose(of_a), sum);
+    } else {
+      sum = mma(of_a, of_b, sum);
+    }
   }
-  return sum;
+  if constexpr (turns) {
+    return transpose(sum);
+  } else {
+    return sum;
+  }
 }
 
 template <class T, int Rank, int Rows, int Columns, int Depth>

@@ -10,19 +10,21 @@ namespace safetile {
 namespace detail::library {
 
 inline constexpr int scale_block = 128;
-inline constexpr auto block_scaled_tiles = std::to_array<GemmTile>({{128, 128, scale_block}, {64, 64, scale_block}});
+inline constexpr auto block_scaled_tiles =
+    std::to_array<GemmTile>({{128, 256, scale_block}, {128, 128, scale_block}, {64, 64, scale_block}});
 
 template <class C, class T, int Rows, int Columns>
 const Kernel gemm_block_scaled_kernel{"gemm_block_scaled",
                                       [](Mut<C, Rows, Columns> c, Ref<T, dyn, dyn> a, Ref<float, dyn, dyn> a_scales,
                                          Ref<T, dyn, dyn> b, Ref<float, dyn, dyn> b_scales) {
+  constexpr int blocks = ceil_div(Columns, scale_block);
   const Index row = c.index(0);
   const Index column = c.index(1);
   Tile<float, Rows, Columns> sum = 0;
   for (const auto k : range(ceil_div(a.extent(1), scale_block))) {
-    // The scales are read first, so that they arrive while the product runs.
     const auto a_scale = load_tile<Rows, 1>(a_scales, {row, k});
-    const auto b_scale = load_tile<1, 1>(b_scales, {k, column / (scale_block / Columns)});
+    const auto b_scale = reshape<1, Columns>(broadcast<blocks, Columns / blocks>(
+        transpose(load_at<1, blocks>(b_scales, {k, column * Columns / scale_block}))));
     const auto step =
         mma(load_tile<Rows, scale_block>(a, {row, k}), load_tile<scale_block, Columns>(b, {k, column}), 0);
     sum += step * (a_scale * b_scale);

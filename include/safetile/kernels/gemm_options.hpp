@@ -32,7 +32,8 @@ inline constexpr auto gemm_tiles = [] {
                                     {128, 128, line},
                                     {128, 64, 2 * line},
                                     {64, 128, 2 * line},
-                                    {64, 64, 2 * line}});
+                                    {64, 64, 2 * line},
+                                    {16, 64, 4 * line}});
   }
 }();
 

@@ -41,6 +41,12 @@ inline constexpr int largest_head = 128;
 /// The rule of plain attention.
 struct NoRule {};
 
+template <class Rule>
+constexpr void check_rule() {
+  static_assert(std::is_empty_v<Rule> && std::is_default_constructible_v<Rule>,
+                "give attention a lambda that does not capture: pass numbers as further inputs");
+}
+
 /// `first`, `first` + 1, ... along one axis of a matrix.
 template <int Axis, int Count>
 auto positions(const Index& first) {

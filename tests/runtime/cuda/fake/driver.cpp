@@ -242,4 +242,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
   return enqueue(stream, fake_driver().on_launch({blocks, threads, shared_bytes, parameters, function->name}));
 }
 
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters, void** extra) {
+  return cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
+                        config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream, parameters,
+                        extra);
+}
+
 // NOLINTEND(readability-identifier-naming, misc-unused-parameters)
