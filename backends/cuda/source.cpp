@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <set>
 
 #include "backends/cuda/source_asm.hpp"
@@ -46,6 +47,7 @@ class Printer {
     std::set<Reg> variables;
     gpu::walk(program_.body, [&](const Instruction& instruction) {
       note_if_reinterpreted(instruction);
+      if (applies_constant(instruction, Opcode::bit_and)) masks_[instruction.outputs[0]] = instruction.inputs;
       if (instruction.code == Code::loop && instruction.count != 1) ++unrollable_loops_;
       for (const gpu::Regs* regs : {&instruction.inputs, &instruction.outputs}) {
         for (const Reg reg : *regs) {
@@ -78,6 +80,12 @@ class Printer {
                : name(reg);
   }
 
+  bool applies_constant(const Instruction& instruction, Opcode opcode) const {
+    return instruction.code == Code::compute && instruction.opcode == opcode &&
+           dtype(instruction.outputs[0]) == DType::u32 &&
+           program_.registers[instruction.inputs[1]].kind == gpu::Register::Kind::constant;
+  }
+
   void note_if_reinterpreted(const Instruction& instruction) {
     if (instruction.code != Code::compute && instruction.code != Code::move) return;
     const Reg output = instruction.outputs[0];
@@ -106,6 +114,11 @@ class Printer {
         // product with 1 stops that.
         if (instruction.opcode == Opcode::cast && reinterpreted_.contains(instruction.inputs[0])) {
           inputs[0] = fmt::format("st_settle_{}({})", detail::name_of(dtype(instruction.inputs[0])), inputs[0]);
+        }
+        // ptxas would spend two instructions, sooner than a register for one of the two constants.
+        if (applies_constant(instruction, Opcode::bit_or) && masks_.contains(instruction.inputs[0])) {
+          const gpu::Regs& mask = masks_.at(instruction.inputs[0]);
+          return fmt::format("st_and_or({}, {}, {})", name(mask[0]), name(mask[1]), inputs[1]);
         }
         return expression(instruction.opcode, dtype(instruction.outputs[0]), dtype(instruction.inputs.back()), inputs);
       case Code::move: return inputs[0];
@@ -172,7 +185,8 @@ class Printer {
   }
 
   const gpu::Program& program_;
-  std::set<Reg> reinterpreted_;  // Floats made by a bitcast.
+  std::set<Reg> reinterpreted_;     // Floats made by a bitcast.
+  std::map<Reg, gpu::Regs> masks_;  // Words that a constant has masked, with the inputs of that.
   std::string text_;
   Location location_;
   int unrollable_loops_ = 0;

@@ -327,9 +327,13 @@ std::string asm_statement(const gpu::Program& program, const Instruction& instru
   switch (instruction.code) {
     case Code::pack_cast: return pack_cast(program, instruction);
     case Code::pick_bytes:
-      return fmt::format("{} = __byte_perm({}, {}, {:#x});", name_of(program, instruction.outputs[0]),
+      return fmt::format("{} = st_pick({}, {}, {});", name_of(program, instruction.outputs[0]),
                          name_of(program, instruction.inputs[0]), name_of(program, instruction.inputs[1]),
-                         instruction.index);
+                         name_of(program, instruction.inputs[2]));
+    case Code::compute_pair:
+      return fmt::format("{} = st_{}_{}x2({}, {});", name_of(program, instruction.outputs[0]),
+                         ir::info(instruction.opcode).name, detail::name_of(instruction.dtype),
+                         name_of(program, instruction.inputs[0]), name_of(program, instruction.inputs[1]));
     case Code::widen_pair:
       return fmt::format("{} = st_widen_{}({} >> {});", name_of(program, instruction.outputs[0]),
                          detail::name_of(instruction.dtype), name_of(program, instruction.inputs[0]),

@@ -17,7 +17,7 @@ struct Helper {
 };
 
 // A helper may call those after it. NVRTC's time grows with every line, so a source gets only those that it calls.
-constexpr std::array<Helper, 24> helpers{{
+constexpr std::array<Helper, 33> helpers{{
     {"st_f64_odd", R"(float st_f64_odd(double x) {  // Rounds to odd, so that narrowing it further rounds only once.
   const float cut = __double2float_rz(x);
   return __uint_as_float(__float_as_uint(cut) | (unsigned)((double)cut != x));
@@ -86,8 +86,37 @@ constexpr std::array<Helper, 24> helpers{{
   return r >> 16;
 })"},
     {"st_to_tf32", R"(unsigned st_to_tf32(float x) {
+#if __CUDA_ARCH__ >= 900
+  unsigned r;
+  asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(r) : "f"(x));
+  return r;
+#else
   const unsigned bits = __float_as_uint(x);
   return x != x ? 0x7FFFE000u : (bits + 0xFFF + (bits >> 13 & 1)) & ~0x1FFFu;
+#endif
+})"},
+    {"st_add_f16x2",
+     R"(unsigned st_add_f16x2(unsigned a, unsigned b) { asm("add.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; })"},
+    {"st_sub_f16x2",
+     R"(unsigned st_sub_f16x2(unsigned a, unsigned b) { asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; })"},
+    {"st_mul_f16x2",
+     R"(unsigned st_mul_f16x2(unsigned a, unsigned b) { asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; })"},
+    // Before sm_90, fma is all that bf16 has. Only -0 can be added to every product without changing it.
+    {"st_add_bf16x2", "unsigned st_add_bf16x2(unsigned a, unsigned b) { return st_fma_bf16x2(b, 0x3F803F80, a); }"},
+    {"st_sub_bf16x2", "unsigned st_sub_bf16x2(unsigned a, unsigned b) { return st_fma_bf16x2(b, 0xBF80BF80, a); }"},
+    {"st_mul_bf16x2", "unsigned st_mul_bf16x2(unsigned a, unsigned b) { return st_fma_bf16x2(a, b, 0x80008000); }"},
+    {"st_fma_bf16x2", R"(unsigned st_fma_bf16x2(unsigned a, unsigned b, unsigned c) {
+  asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+  return a;
+})"},
+    {"st_pick",
+     R"(unsigned st_pick(unsigned a, unsigned b, unsigned picks) {  // __byte_perm would mask the picks first.
+  asm("prmt.b32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(picks));
+  return a;
+})"},
+    {"st_and_or", R"(unsigned st_and_or(unsigned a, unsigned kept, unsigned set) {
+  asm("lop3.b32 %0, %0, %1, %2, 0xEA;" : "+r"(a) : "r"(kept), "r"(set));
+  return a;
 })"},
     {"st_min",
      R"(float st_min(float a, float b) { float r; asm("min.NaN.f32 %0, %1, %2;" : "=f"(r) : "f"(a), "f"(b)); return r; })"},

@@ -35,6 +35,7 @@ std::optional<Target> nvidia_target(std::string_view name) {
                   // Between these, ptxas would widen the operands itself, and spend additions and registers on it.
                   .fp8_matrix = name == "sm_89" || name.starts_with("sm_12"),
                   .fp8_short_sums = name == "sm_89",
+                  .paired_arithmetic = true,
                   .copy_async = true,
                   .load_matrix = true,
                   .store_matrix = !name.starts_with("sm_8"),

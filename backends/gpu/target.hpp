@@ -14,8 +14,9 @@ struct Target {
   int lanes = 32;
   int shared_bytes = 0;  ///< The most that one block may use.
   MatrixFamily warp_matrix = MatrixFamily::mma_sync;
-  bool fp8_matrix = false;      ///< Whether `warp_matrix` takes 8-bit floats.
-  bool fp8_short_sums = false;  ///< Whether it then keeps only about 14 bits of a sum, as wgmma always does.
+  bool fp8_matrix = false;         ///< Whether `warp_matrix` takes 8-bit floats.
+  bool fp8_short_sums = false;     ///< Whether it then keeps only about 14 bits of a sum, as wgmma always does.
+  bool paired_arithmetic = false;  ///< Whether it has Code::compute_pair.
   bool copy_async = false;
   bool load_matrix = false;
   bool store_matrix = false;

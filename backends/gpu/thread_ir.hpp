@@ -39,14 +39,15 @@ constexpr bool is_fp8(DType dtype) { return dtype == DType::f8e4m3 || dtype == D
 /// `offset` bytes to its address, is aligned to its whole size, and moves its registers' bytes in order.
 enum class Code : std::uint8_t {
   // Values.
-  compute,     ///< An element-wise `opcode` of the tile IR, with its meaning.
-  move,        ///< [source], to or from a variable.
-  pack,        ///< [2 or 4 narrow elements], first lowest, to a word.
-  pack_cast,   ///< [2 or 4 f32] to a word of `dtype`, a float of 16 or 8 bits, rounded as by `cast`.
-  unpack,      ///< [word] to its element number `index`.
-  widen_pair,  ///< [word of an 8-bit float `dtype`] to a word of two f16: its pair number `index`.
-  pick_bytes,  ///< [2 words] to a word: each hexadecimal digit of `index` names one of their 8 bytes.
-  thread_id,   ///< i32, as are the next two. The blocks of a cluster are consecutive.
+  compute,       ///< An element-wise `opcode` of the tile IR, with its meaning.
+  move,          ///< [source], to or from a variable.
+  pack,          ///< [2 or 4 narrow elements], first lowest, to a word.
+  pack_cast,     ///< [2 or 4 f32] to a word of `dtype`, a float of 16 or 8 bits, rounded as by `cast`.
+  unpack,        ///< [word] to its element number `index`.
+  widen_pair,    ///< [word of an 8-bit float `dtype`] to a word of two f16: its pair number `index`.
+  pick_bytes,    ///< [2 words, u32] to a word: each of the last one's 4 hexadecimal digits names one of their 8 bytes.
+  compute_pair,  ///< [2 words of a 16-bit float `dtype`] to a word: `opcode` (add, sub or mul), rounded once.
+  thread_id,     ///< i32, as are the next two. The blocks of a cluster are consecutive.
   block_id,
   block_count,
   parameter,      ///< LaunchPlan::parameters[`index`].
@@ -131,8 +132,8 @@ struct MatrixInstruction {
   int n = 0;
   int k = 0;
   DType operand = DType::none;
-  /// The operand in shared memory has M, or N, as its axis of unit stride, and not K. wgmma transposes it. For
-  /// mma_sync this only steers the compiler's layouts.
+  /// The operand in shared memory has M, or N, as its axis of unit stride, and not K. wgmma transposes one of 16 bits.
+  /// Otherwise this only steers the compiler's layouts.
   bool a_transposed = false;
   bool b_transposed = false;
   bool overwrites = false;  ///< wgmma: the outputs become the product, whatever they held.

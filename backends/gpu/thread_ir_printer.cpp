@@ -99,6 +99,7 @@ class Printer {
       text_ += indent + (instruction.outputs.empty() ? "" : list(instruction.outputs, true) + " = ");
       text_ += instruction.code == Code::compute ? ir::info(instruction.opcode).name : spelling<96>(instruction.code);
       text_ += (instruction.inputs.empty() ? "" : " ") + list(instruction.inputs) + attributes(instruction);
+      if (instruction.code == Code::compute_pair) text_ += fmt::format(" {}", ir::info(instruction.opcode).name);
       const bool has_region = instruction.code == Code::branch || instruction.code == Code::loop;
       if (has_region) text_ += " {";
       end_line(instruction.location);

@@ -22,7 +22,7 @@ Context::Context(const Analysis& analysed, const ScheduleChoice& chosen, const L
     : analysis(analysed),
       choice(chosen),
       layouts(planned),
-      builder(program),
+      builder(program, analysed.target.paired_arithmetic),
       values(analysed.function.types.size()),
       resources(analysed.function.parameters.size()) {}
 

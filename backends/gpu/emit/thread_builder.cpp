@@ -20,7 +20,8 @@ bool fills_words(DType element, int count) {
 
 }  // namespace
 
-ThreadBuilder::ThreadBuilder(Program& program) : program_(program) {}
+ThreadBuilder::ThreadBuilder(Program& program, bool paired_arithmetic)
+    : program_(program), paired_arithmetic_(paired_arithmetic) {}
 
 void ThreadBuilder::finish() { program_.body = std::move(current_); }
 
@@ -177,37 +178,115 @@ std::vector<DType> ThreadBuilder::packed_types(DType element, int count) {
   return std::vector<DType>(count, stored_type(element));
 }
 
-Reg ThreadBuilder::pack_word(const Regs& elements) {
-  const DType element = dtype(elements[0]);
-  const int width = 8 * size_of(element);
-  std::optional<Bits> bits = 0;
-  Regs words;
-  int unpacked = 0;
-  int picks = 0;
-  Regs floats;
+Regs ThreadBuilder::inputs_of(Reg reg, Opcode opcode) const {
+  const Key* key = definition(reg, Code::compute, opcode);
+  return key == nullptr ? Regs{} : std::get<Regs>(*key);
+}
+
+std::optional<ThreadBuilder::Field> ThreadBuilder::find_field(Reg element) const {
+  const int bytes = size_of(dtype(element));
+  if (const Key* key = definition(element, Code::unpack))
+    return Field{std::get<Regs>(*key).front(), std::get<int>(*key) * bytes};
+  if (const Regs same = inputs_of(element, Opcode::bitcast); !same.empty()) return find_field(same[0]);
+  const Regs cut = inputs_of(element, Opcode::cast);
+  if (cut.empty() || !is_integer(dtype(element)) || (dtype(cut[0]) != DType::u32 && dtype(cut[0]) != DType::i32))
+    return std::nullopt;
+  const Regs shift = inputs_of(cut[0], Opcode::shr);
+  for (int byte = 1; !shift.empty() && byte + bytes <= word_bytes; ++byte) {
+    if (constant_value(shift[1]) == static_cast<Bits>(byte) * 8) return Field{shift[0], byte};
+  }
+  return Field{cut[0], 0};
+}
+
+Reg ThreadBuilder::pick_bytes(Reg first, Reg second, int picks) {
+  constexpr int first_word = 0x3210;
+  constexpr int other_word = 0x4444;
+  if (picks == first_word) return first;
+  Regs inputs{first, second, constant(DType::u32, picks)};
+  // Words that some lanes have swapped need not move, since those lanes can pick otherwise.
+  const Regs swap = inputs_of(first, Opcode::select);
+  if (!swap.empty() && inputs_of(second, Opcode::select) == Regs{swap[0], swap[2], swap[1]})
+    inputs = {swap[1], swap[2], select(swap[0], inputs[2], constant(DType::u32, picks ^ other_word))};
+  return pure({.code = Code::pick_bytes, .inputs = inputs}, DType::u32);
+}
+
+// The `element` that has the value of an f32, if one is at hand.
+Reg ThreadBuilder::narrow_exactly(Reg wide, DType element) {
+  if (const std::optional<Bits> bits = constant_value(wide)) {
+    const Reg narrow = cast(wide, element);
+    return constant_value(cast(narrow, DType::f32)) == bits ? narrow : no_reg;
+  }
+  const Regs source = inputs_of(wide, Opcode::cast);
+  return !source.empty() && dtype(source[0]) == element ? source[0] : no_reg;
+}
+
+Reg ThreadBuilder::pack_constants(const Regs& elements) {
+  const int width = 8 * size_of(dtype(elements[0]));
+  Bits bits = 0;
   for (int i = 0; i < std::ssize(elements); ++i) {
     const std::optional<Bits> value = constant_value(elements[i]);
-    bits = bits && value ? std::optional(*bits | (*value & ((1U << width) - 1)) << (i * width)) : std::nullopt;
-    if (const Key* key = definition(elements[i], Code::unpack)) {
-      const Reg word = std::get<Regs>(*key).front();
-      if (std::ranges::count(words, word) == 0) words.push_back(word);
-      const int first_byte = (word == words[0] ? 0 : word_bytes) + std::get<int>(*key) * size_of(element);
-      for (int byte = 0; byte < size_of(element); ++byte) picks |= (first_byte + byte) << 4 * unpacked++;
+    if (!value) return no_reg;
+    bits |= (*value & ((1U << width) - 1)) << (i * width);
+  }
+  return constant(DType::u32, bits);
+}
+
+Reg ThreadBuilder::pack_fields(const Regs& elements) {
+  Regs words;
+  int picked = 0;
+  int picks = 0;
+  for (const Reg element : elements) {
+    const std::optional<Field> field = find_field(element);
+    if (!field) return no_reg;
+    if (std::ranges::count(words, field->word) == 0) words.push_back(field->word);
+    const int first_byte = (field->word == words[0] ? 0 : word_bytes) + field->first_byte;
+    for (int byte = 0; byte < size_of(dtype(element)); ++byte) picks |= (first_byte + byte) << 4 * picked++;
+  }
+  if (words.size() > 2) return no_reg;
+  const Reg first = cast(words.front(), DType::u32);
+  return pick_bytes(first, cast(words.back(), DType::u32), picks);
+}
+
+// An f32 has over twice the digits of these types, so a result that is rounded through it equals one rounded once.
+Reg ThreadBuilder::pack_results(const Regs& floats, DType element) {
+  if (!paired_arithmetic_ || floats.size() != 2) return no_reg;
+  for (const Opcode opcode : {Opcode::add, Opcode::sub, Opcode::mul}) {
+    Regs operands;
+    for (const Reg result : floats) {
+      for (const Reg input : inputs_of(result, opcode)) operands.push_back(narrow_exactly(input, element));
     }
-    if (const Key* key = definition(elements[i], Code::compute, Opcode::cast))
-      floats.push_back(std::get<Regs>(*key).front());
+    if (operands.size() != 4 || std::ranges::count(operands, no_reg) > 0) continue;
+    return pure({.code = Code::compute_pair,
+                 .inputs = {pack_word({operands[0], operands[2]}), pack_word({operands[1], operands[3]})},
+                 .opcode = opcode,
+                 .dtype = element},
+                DType::u32);
   }
-  if (bits) return constant(DType::u32, *bits);
-  if (unpacked == word_bytes && words.size() <= 2) {
-    constexpr int first_word = 0x3210;
-    if (picks == first_word) return words[0];
-    return pure({.code = Code::pick_bytes, .inputs = {words.front(), words.back()}, .index = picks}, DType::u32);
+  return no_reg;
+}
+
+Reg ThreadBuilder::pack_casts(const Regs& elements) {
+  const DType element = dtype(elements[0]);
+  Regs floats;
+  for (const Reg reg : elements) {
+    const Regs source = inputs_of(reg, Opcode::cast);
+    if (!is_float(element) || source.empty() || dtype(source[0]) != DType::f32) return no_reg;
+    floats.push_back(source[0]);
   }
-  if (is_float(element) &&
-      std::ranges::count_if(floats, [&](Reg reg) { return dtype(reg) == DType::f32; }) == std::ssize(elements)) {
-    return pure({.code = Code::pack_cast, .inputs = floats, .dtype = element}, DType::u32);
-  }
-  return pure({.code = Code::pack, .inputs = elements}, DType::u32);
+  const Reg paired = pack_results(floats, element);
+  return paired != no_reg ? paired : pure({.code = Code::pack_cast, .inputs = floats, .dtype = element}, DType::u32);
+}
+
+Reg ThreadBuilder::pack_word(const Regs& elements) {
+  // However the word is made, it is remembered as a pack, so that a chain of results is followed only once.
+  const Key key{Code::pack, Opcode::constant, DType::u32, DType::none, 0, 0, elements};
+  if (const auto found = known_.find(key); found != known_.end()) return found->second;
+  Reg word = pack_constants(elements);
+  if (word == no_reg) word = pack_fields(elements);
+  if (word == no_reg) word = pack_casts(elements);
+  if (word == no_reg) return pure({.code = Code::pack, .inputs = elements}, DType::u32);
+  known_order_.push_back(known_.emplace(key, word).first);
+  return word;
 }
 
 Regs ThreadBuilder::pack(Regs elements) {

@@ -13,7 +13,7 @@ namespace safetile::detail::gpu {
 
 class ThreadBuilder {
  public:
-  explicit ThreadBuilder(Program& program);
+  explicit ThreadBuilder(Program& program, bool paired_arithmetic = false);
 
   Program& program() const { return program_; }
   void set_location(Location location) { location_ = location; }
@@ -88,13 +88,30 @@ class ThreadBuilder {
  private:
   using Key = std::tuple<Code, Opcode, DType, DType, int, std::int64_t, Regs>;
 
+  /// Where a narrow element lies in a 32-bit integer.
+  struct Field {
+    Reg word;
+    int first_byte;
+  };
+
   Reg add_register(Register reg);
   const Key* definition(Reg reg, Code code, Opcode opcode = Opcode::constant) const;
   Reg fold(Opcode opcode, DType result, const Regs& inputs);
+  /// The inputs of the `opcode` that made `reg`; none if something else did.
+  Regs inputs_of(Reg reg, Opcode opcode) const;
+  std::optional<Field> find_field(Reg element) const;
+  Reg pick_bytes(Reg first, Reg second, int picks);
+  Reg narrow_exactly(Reg wide, DType element);
   Reg pack_word(const Regs& elements);
+  // The ways to make a word, the cheapest first. Each gives no_reg where it does not apply.
+  Reg pack_constants(const Regs& elements);
+  Reg pack_fields(const Regs& elements);
+  Reg pack_results(const Regs& floats, DType element);
+  Reg pack_casts(const Regs& elements);
   Instructions region(const std::function<void()>& body);
 
   Program& program_;
+  bool paired_arithmetic_;
   Location location_;
   Instructions current_;
   std::map<std::pair<DType, Bits>, Reg> constants_;

@@ -99,6 +99,19 @@ Bits pick_bytes(Bits first, Bits second, int picks) {
   return word;
 }
 
+// In f64, so that this does not take for granted that going through f32 is the same.
+Bits compute_pair(const Instruction& instruction, Bits a, Bits b) {
+  const DType dtype = instruction.dtype;
+  const auto half = [&](int index) {
+    const auto wide = [&](Bits word) {
+      return ir::evaluate(Opcode::cast, DType::f64, dtype, unpack(word, dtype, index));
+    };
+    return ir::evaluate(Opcode::cast, dtype, DType::f64,
+                        ir::evaluate(instruction.opcode, DType::f64, DType::f64, wide(a), wide(b)));
+  };
+  return half(0) | half(1) << 16;
+}
+
 Bits lane_value(const Warp& warp, const Instruction& instruction, int lane) {
   const Machine& machine = *warp.machine;
   const DType dtype = warp.dtype(instruction.outputs[0]);
@@ -108,7 +121,9 @@ Bits lane_value(const Warp& warp, const Instruction& instruction, int lane) {
       return widen_pair(warp.read(instruction.inputs[0])[lane], instruction.dtype, instruction.index);
     case Code::pick_bytes:
       return pick_bytes(warp.read(instruction.inputs[0])[lane], warp.read(instruction.inputs[1])[lane],
-                        instruction.index);
+                        static_cast<int>(warp.read(instruction.inputs[2])[lane]));
+    case Code::compute_pair:
+      return compute_pair(instruction, warp.read(instruction.inputs[0])[lane], warp.read(instruction.inputs[1])[lane]);
     case Code::shuffle_xor: return warp.read(instruction.inputs[0])[lane ^ instruction.index];
     case Code::shuffle_from: return warp.read(instruction.inputs[0])[instruction.index];
     case Code::thread_id: return warp.first_thread + lane;

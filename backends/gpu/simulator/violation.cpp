@@ -14,6 +14,7 @@ const char* mnemonic(const Instruction& instruction) {
     case Code::unpack: return "unpack";
     case Code::widen_pair: return "widen_pair";
     case Code::pick_bytes: return "pick_bytes";
+    case Code::compute_pair: return "compute_pair";
     case Code::thread_id: return "thread_id";
     case Code::block_id: return "block_id";
     case Code::block_count: return "block_count";
