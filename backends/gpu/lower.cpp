@@ -6,6 +6,7 @@
 
 #include "backends/gpu/passes/group_loads.hpp"
 #include "backends/gpu/passes/legalize.hpp"
+#include "backends/gpu/passes/orient_products.hpp"
 #include "backends/gpu/passes/promote_sums.hpp"
 #include "backends/gpu/passes/remove_dead_instructions.hpp"
 #include "backends/gpu/passes/start_early.hpp"
@@ -98,6 +99,7 @@ Program fit(const Analysis& analysis, const ScheduleChoice& choice, int least_st
 Program lower(ir::Function function, const ir::Specialization& specialization, const Target& target,
               const StageWriter& write_stage) {
   legalize(function, target);
+  orient_products(function, specialization, target);
   promote_sums(function, specialization, target);
   group_loads(function);
   const Analysis analysis(function, specialization, target);

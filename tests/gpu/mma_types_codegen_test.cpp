@@ -67,10 +67,45 @@ TEST_CASE("8-bit floats widen to f16 where mma.sync lacks them, or would cut the
 }
 
 TEST_CASE("a B that lies across K is still staged, and read in wide pieces") {
-  const CompiledKernel bytes = check_mma_sync(typed_gemm<std::int8_t, 128, 128, 64>, "sm_90a", "s8.s8");
+  const CompiledKernel bytes = check_mma_sync(typed_gemm<std::int8_t, 128, 128, 64>, "sm_80", "s8.s8");
   CHECK(uses(bytes, "ldmatrix", "x4.trans"));
   CHECK_FALSE(uses(bytes, "ld.shared.b8"));
-  CHECK(uses(check_mma_sync(typed_gemm<tf32, 128, 128, 16>, "sm_90a", "tf32.tf32"), "ld.shared.v2.b32"));
+  CHECK(uses(check_mma_sync(typed_gemm<tf32, 128, 128, 16>, "sm_80", "tf32.tf32"), "ld.shared.v2.b32"));
+}
+
+TEMPLATE_TEST_CASE("on sm_90a, a B that lies across K becomes the A of a wgmma", "", tf32, std::int8_t, f8e4m3) {
+  const CompiledKernel compiled = compile_cleanly(typed_gemm<TestType, 128, 256, depth<TestType>>, "sm_90a");
+  CHECK(uses(compiled, "wgmma.mma_async", "m64n128"));
+  CHECK(uses(compiled, sizeof(TestType) == 1 ? "x4.trans" : "ld.shared.v2.b32"));
+  CHECK(uses(compiled, "cp.async.bulk.tensor", "global.shared"));
+  CHECK(uses(compiled, "st.shared.v2.b32"));
+  for (const char* slow : {"mma.sync", "ld.shared.b", "st.shared.b"}) CHECK_FALSE(uses(compiled, slow));
+}
+
+TEST_CASE("floats that are cast to tf32 reach wgmma by wide accesses") {
+  const Kernel kernel{"casts", [](Mut<float, 128, 256> c, Ref<float, dyn, dyn> a, Ref<float, dyn, dyn> b) {
+    Tile<float, 128, 256> sum = 0;
+    for (auto k : range(ceil_div(a.extent(1), 32))) {
+      sum = mma(cast<tf32>(load_tile<128, 32>(a, {c.index(0), k})), cast<tf32>(load_tile<32, 256>(b, {k, c.index(1)})),
+                sum);
+    }
+    c.store(sum);
+  }};
+  const CompiledKernel compiled = compile_cleanly(kernel, "sm_90a");
+  CHECK(uses(compiled, "wgmma.mma_async", "m64n128k8"));
+  CHECK(uses(compiled, "st.shared.v4.b32"));
+  for (const char* slow : {"ld.global", "ld.shared.b", "st.shared.b"}) CHECK_FALSE(uses(compiled, slow));
+}
+
+TEMPLATE_TEST_CASE("16-bit floats are unpacked and computed in pairs", "", f16, bf16) {
+  using T = TestType;
+  const Kernel kernel{"pairs", [](Mut<T, 1024, 2> z, Ref<std::uint32_t, 1024, 1> words, Scalar<T> scale) {
+    const auto halves = ((words.load() & 0x000F'000F) | 0x4300'4300) >> cast<std::uint32_t>(iota<2>() * 16);
+    z.store((bitcast<T>(cast<std::uint16_t>(halves)) - 136) * scale + z.load());
+  }};
+  const CompiledKernel compiled = compile_cleanly(kernel, GENERATE("sm_80", "sm_90a"));
+  for (const char* paired : {"= st_and_or(", "= st_sub_", "= st_mul_", "= st_add_"}) CHECK(uses(compiled, paired));
+  CHECK_FALSE(uses(compiled, "float"));
 }
 
 TEST_CASE("8-bit floats convert in pairs") {

@@ -41,6 +41,70 @@ TEMPLATE_TEST_CASE("tf32 and 8-bit operands may each lie either way round", "[sa
   check_gemm<TestType, 128, 64, depth>(device, Layout::unaligned, Layout::strided);
 }
 
+TEMPLATE_TEST_CASE("operands across K reach wgmma in tiles of any proportions", "", tf32, f8e4m3, std::int8_t) {
+  ON_EACH_DEVICE(device);
+  const bool has_wgmma = device.name() == "sim:sm_90a" || device.name().starts_with("cuda");
+  constexpr int depth = 128 / sizeof(TestType);
+  check_gemm<TestType, 16, 64, depth / 2>(device, by_rows, by_rows);
+  if (!has_wgmma && !is_full_run()) return;
+  check_gemm<TestType, 128, 256, depth>(device, by_rows, by_rows);
+  check_gemm<TestType, 256, 64, depth>(device, by_columns, by_rows);
+  check_gemm<TestType, 48, 192, depth / 4>(device, by_rows, by_rows);
+  check_gemm<TestType, 64, 64, depth>(device, by_rows, by_rows, {.warps = 8});
+}
+
+TEMPLATE_TEST_CASE("nested loops carry two sums whose B lies across K", "", tf32, f8e4m3, std::int8_t) {
+  using T = TestType;
+  using Sums = Tile<SumOf<T>, 64, 128>;
+  static const Kernel kernel{"gated",
+                             [](Mut<SumOf<T>, 64, 128> z, Ref<T, dyn, dyn> x, Ref<T, dyn, dyn> u, Ref<T, dyn, dyn> v) {
+    Sums first = z.load();
+    Sums second = 0;
+    for (auto outer : range(ceil_div(x.extent(1), 64))) {
+      for (auto k : range(2 * outer, 2 * outer + 2)) {
+        const auto rows = load_tile<64, 32>(x, {z.index(0), k});
+        first = mma(rows, load_tile<32, 128>(u, {k, z.index(1)}), first);
+        second = mma(rows, load_tile<32, 128>(v, {k, z.index(1)}), second);
+      }
+      second += 1;
+    }
+    z.store(first - 2 * second);
+  }};
+  ON_EACH_DEVICE(device);
+  const Matrix x = operand<T>(70, 100, 1);
+  const Matrix u = operand<T>(100, 136, 2);
+  const Matrix v = operand<T>(100, 136, 3);
+  const Matrix start = operand<T>(70, 136, 4);
+  Placed<SumOf<T>> z(device, start);
+  launch(kernel, partition(z.view()), Placed<T>(device, x).view(), Placed<T>(device, u).view(),
+         Placed<T>(device, v).view())
+      .sync();
+  CHECK_HOLDS(z, zip(zip(start, product(x, u), std::plus{}), product(x, v),
+                     [](double first, double second) { return first - 2 * (second + 2); }));
+}
+
+TEMPLATE_TEST_CASE("operands that are cast from floats may each lie either way round", "", tf32, f8e4m3) {
+  using T = TestType;
+  static const Kernel kernel{"casts", [](Mut<float, 64, 128> c, Ref<float, dyn, dyn> a, Ref<float, dyn, dyn> b) {
+    Tile<float, 64, 128> sum = 0;
+    for (auto k : range(ceil_div(a.extent(1), 32)))
+      sum = mma(cast<T>(load_tile<64, 32>(a, {c.index(0), k})), cast<T>(load_tile<32, 128>(b, {k, c.index(1)})), sum);
+    c.store(sum);
+  }};
+  ON_EACH_DEVICE(device);
+  const Matrix a = random_matrix(70, 67, 1);
+  const Matrix b = random_matrix(67, 120, 2);
+  for (const Layout left : {by_rows, by_columns}) {
+    for (const Layout right : {by_rows, by_columns}) {
+      CAPTURE(left, right);
+      Placed<float> c(device, 70, 120);
+      launch(kernel, partition(c.view()), Placed<float>(device, a, left).view(), Placed<float>(device, b, right).view())
+          .sync();
+      CHECK_HOLDS(c, product(a, b));
+    }
+  }
+}
+
 TEMPLATE_TEST_CASE("tf32 and 8-bit tiles may be shallow, narrow or odd", "", tf32, f8e4m3, std::int8_t) {
   ON_EACH_DEVICE(device);
   constexpr int step = 32 / sizeof(TestType);

@@ -1,7 +1,9 @@
 #include "backends/gpu/emit/shared_access.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
+#include <span>
 
 namespace safetile::detail::gpu {
 namespace {
@@ -40,7 +42,11 @@ SharedAccess::SharedAccess(Context& context, const SharedTile& tile, const Layou
     : context_(context), tile_(tile), layout_(layout), dtype_(dtype), selectors_{{context.thread(), layout.threads()}} {
   matrices_ = use_matrices(direction);
   if (!matrices_) use_vectors();
-  if (origin.index != no_reg) selectors_.push_back(origin);
+  if (origin.index != no_reg) {
+    selectors_.push_back(origin);
+  } else if (direction == Direction::read) {
+    choose_swap();
+  }
 }
 
 void SharedAccess::use_vectors() {
@@ -92,25 +98,79 @@ bool SharedAccess::use_matrices(Direction direction) {
   return true;
 }
 
+// The swizzle of a staged tile is fixed by the copy engine, whatever its readers would like.
+void SharedAccess::choose_swap() {
+  const SharedLayout& shared = tile_.layout;
+  const int piece = matrices_ ? matrix_row_bytes : size_of(dtype_) << group_.size();
+  if (shared.span() == 0 || piece < 2 * word_bytes || layout_.has_padding()) return;
+  const auto bank = [&](Basis basis) {
+    return (shared.bit(basis).stride ^ shared.bit(basis).flip) & (bank_row_bytes - piece);
+  };
+  std::set<int> reached{0};
+  Basis clashing;
+  // These lanes are served in one cycle.
+  for (const Basis& lane : std::span(selectors_[0].bases).first(log2_of(bank_row_bytes / piece))) {
+    if (reached.contains(bank(lane)) && !lane.is_copy() && layout_.find_thread_bit(lane) >= 0) clashing = lane;
+    for (const int other : std::set(reached)) reached.insert(other ^ bank(lane));
+  }
+  for (int step = 1; step < bank_row_bytes && !clashing.is_copy(); step *= 2) {
+    for (int axis = 0; axis < std::ssize(layout_.shape()); ++axis) {
+      if (!layout_.is_register_bit({axis, step}) || reached.contains(bank({axis, step}))) continue;
+      swapping_lanes_ = clashing;
+      swapped_ = {axis, step};
+      return;
+    }
+  }
+}
+
 Point SharedAccess::first_of_group(Point point) const {
   for (const Basis& basis : group_) point[basis.axis] &= ~basis.step;
   return point;
 }
 
+Regs SharedAccess::load_group(const Point& first) {
+  ThreadBuilder& builder = context_.builder;
+  std::vector<Selector> selectors = selectors_;
+  Point start = first;
+  if (!swapped_.is_copy()) {
+    // The swapped bit leaves the point, or the lane that names a matrix's row, for a selector of its own.
+    Bases& lanes = selectors[0].bases;
+    std::vector<int> toggles;
+    for (const Basis& lane : lanes) toggles.push_back(lane == swapping_lanes_ || lane == swapped_ ? 1 : 0);
+    std::ranges::replace(lanes, swapped_, Basis{});
+    start[swapped_.axis] &= ~swapped_.step;
+    const Reg side = builder.select_amounts(context_.thread(), toggles, Opcode::bit_xor);
+    selectors.push_back({builder.with(Opcode::bit_xor, side, start == first ? 0 : 1), {swapped_}});
+  }
+  const SharedAddress address = shared_address(builder, tile_, selectors, start);
+  return builder.emit({.code = matrices_ ? Code::load_matrix : Code::load_shared,
+                       .inputs = {address.base},
+                       .guard = context_.is_inside(layout_, first),
+                       .offset = address.offset,
+                       .transposed = matrices_ && transposed_},
+                      ThreadBuilder::packed_types(dtype_, 1 << group_.size()));
+}
+
 Reg SharedAccess::read(const Point& point) {
   if (const auto found = loaded_.find(point); found != loaded_.end()) return found->second;
   ThreadBuilder& builder = context_.builder;
-  const Point first = first_of_group(point);
-  const int count = 1 << group_.size();
-  const SharedAddress address = shared_address(builder, tile_, selectors_, first);
-  const Regs packed = builder.emit({.code = matrices_ ? Code::load_matrix : Code::load_shared,
-                                    .inputs = {address.base},
-                                    .guard = context_.is_inside(layout_, first),
-                                    .offset = address.offset,
-                                    .transposed = matrices_ && transposed_},
-                                   ThreadBuilder::packed_types(dtype_, count));
+  Point first = first_of_group(point);
+  Bases covered = group_;
+  if (!swapped_.is_copy()) first[swapped_.axis] &= ~swapped_.step;
+  Regs packed = load_group(first);
+  if (!swapped_.is_copy() && std::ranges::count(covered, swapped_) == 0) {
+    covered.push_back(swapped_);
+    std::ranges::copy(load_group(first + swapped_.point()), std::back_inserter(packed));
+  }
+  const int count = 1 << covered.size();
+  if (!swapped_.is_copy()) {
+    const Regs loaded = packed;
+    const std::size_t partner = (loaded.size() << (std::ranges::find(covered, swapped_) - covered.begin())) / count;
+    const Reg keeps = builder.none_set(context_.thread(), 1 << layout_.find_thread_bit(swapping_lanes_));
+    for (std::size_t i = 0; i < loaded.size(); ++i) packed[i] = builder.select(keeps, loaded[i], loaded[i ^ partner]);
+  }
   const Regs elements = builder.unpack(packed, dtype_, count);
-  for (int i = 0; i < count; ++i) loaded_[first + select_bases(group_, i)] = elements[i];
+  for (int i = 0; i < count; ++i) loaded_[first + select_bases(covered, i)] = elements[i];
   return loaded_.at(point);
 }
 

@@ -40,7 +40,9 @@ class SharedAccess {
  private:
   bool use_matrices(Direction direction);
   void use_vectors();
+  void choose_swap();
   Point first_of_group(Point point) const;
+  Regs load_group(const Point& first);
 
   Context& context_;
   SharedTile tile_;
@@ -48,6 +50,10 @@ class SharedAccess {
   DType dtype_;
   Bases group_;  // The register bits that one access covers, in the order of its registers.
   std::vector<Selector> selectors_;
+  // To reach other banks, the lanes that have one coordinate bit read the two sides of a register bit in the other
+  // order, and then swap them back.
+  Basis swapping_lanes_;
+  Basis swapped_;
   bool matrices_ = false;
   bool transposed_ = false;
   std::map<Point, Reg> loaded_;

@@ -82,7 +82,6 @@ class Product {
       a_.emplace(context, product, 0, sum);
     }
     instruction_.n = widest_instruction(context, sum, b_, instruction_.operand, most_columns);
-    instruction_.a_transposed = a_ && a_->is_transposed();
     instruction_.b_transposed = b_.is_transposed();
     origins = instruction_origins(sum, instruction_);
   }
@@ -108,8 +107,9 @@ class Product {
           if (!a_) fence.inputs.insert(fence.inputs.end(), a.begin(), a.end());
         }
         Instruction step{.code = Code::warpgroup_mma, .inputs = a, .matrix = instruction_};
+        step.matrix.a_transposed = a_ && a_->is_transposed();
         step.matrix.overwrites = overwrites && k == 0;
-step.matrix.stays_in_place = chosen.front() != origins.front();
+        step.matrix.stays_in_place = chosen.front() != origins.front();
         step.inputs.push_back(b_.at({k, origin[1]}));
         for (const Point& offset : fragments.sum.elements) step.outputs.push_back(sums.at(origin + offset));
         if (k == 0) written.insert(written.end(), step.outputs.begin(), step.outputs.end());
@@ -120,7 +120,6 @@ step.matrix.stays_in_place = chosen.front() != origins.front();
     builder_.emit(std::move(fence));
     for (Instruction& step : steps) builder_.emit(std::move(step));
     builder_.emit({.code = Code::warpgroup_commit});
-    
   }
 
  private:
@@ -153,7 +152,10 @@ RegisterTile multiply_in_pieces(Context& context, const Op& product) {
     };
     place(variables);
     pieces.start({&origin, 1}, sums, true);
-    builder.emit({.code = Code::warpgroup_wait, .inputs = variables, .outputs = variables, .index = &origin == &pieces.origins.back() ? 0 : ends_piece});
+    builder.emit({.code = Code::warpgroup_wait,
+                  .inputs = variables,
+                  .outputs = variables,
+                  .index = &origin == &pieces.origins.back() ? 0 : ends_piece});
     place(builder.read(variables));
   }
   return sums;

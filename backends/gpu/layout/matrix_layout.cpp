@@ -1,12 +1,14 @@
 #include "backends/gpu/layout/matrix_layout.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace safetile::detail::gpu {
 namespace {
 
 constexpr int row = 0;
 constexpr int column = 1;
+constexpr int warp_rows = 16;
 
 std::vector<Point> span_of(const Bases& registers) {
   std::vector<Point> points;
@@ -34,7 +36,7 @@ int instruction_depth(DType operand) { return 32 / size_of(operand); }
 // Nothing transposes elements that are not 16 bits wide. So that a lane can still read neighbours together, it takes
 // rows or columns 2i and 2i + 1 of the tile for numbers i and i + 8 of its instructions.
 bool is_interleaved(const MatrixInstruction& instruction, int axis) {
-  return instruction.family == MatrixFamily::mma_sync && size_of(instruction.operand) != 2 &&
+  return instruction.family != MatrixFamily::mfma && size_of(instruction.operand) != 2 &&
          (axis == row ? instruction.a_transposed : instruction.b_transposed);
 }
 
@@ -86,7 +88,7 @@ Fragments fragments_of(const MatrixInstruction& instruction) {
 }
 
 bool starts_instruction(const MatrixInstruction& instruction, const Point& point) {
-  return point[row] % instruction.m == 0 &&
+  return point[row] % (is_interleaved(instruction, row) ? 2 : instruction.m) == 0 &&
          (is_interleaved(instruction, column) ? point[column] / 2 : point[column]) % instruction.n == 0;
 }
 
@@ -103,23 +105,21 @@ std::optional<MatrixInstruction> warpgroup_instruction(DType operand, const Shap
   return fits ? std::optional(instruction) : std::nullopt;
 }
 
-bool can_read(const MatrixInstruction& instruction, int operand, int inner_axis) {
-  return inner_axis == depth_axis(operand) || size_of(instruction.operand) == 2 ||
-         instruction.family != MatrixFamily::wgmma;
-}
-
 bool has_warpgroup_width(DType operand, int n) { return n <= 256 && n % (is_float(operand) || n <= 32 ? 8 : 16) == 0; }
 
 Layout sum_layout(const std::optional<MatrixInstruction>& instruction, const Shape& shape, BlockShape block,
                   bool whole_rows) {
   if (!instruction) return scalar_sum_layout(shape, block);
   Bases bases = fragments_of(*instruction).sum.lanes;
+  // With its A in registers, the warps of a wgmma may take any rows.
+  const bool picks_rows = instruction->family == MatrixFamily::wgmma && is_interleaved(*instruction, row);
   if (instruction->family == MatrixFamily::wgmma) {
-    bases.insert(bases.end(), {{row, 16}, {row, 32}});
+    if (!picks_rows) bases.insert(bases.end(), {{row, warp_rows}, {row, 2 * warp_rows}});
     whole_rows = true;  // Warpgroups that share rows would both read all of A, and B in narrower pieces.
   }
   // Warps split an axis from its top bit down, so that each holds neighbouring instructions.
-  const std::array<int, 2> unit{instruction->m, instruction->n * (is_interleaved(*instruction, column) ? 2 : 1)};
+  const std::array<int, 2> unit{picks_rows ? warp_rows : instruction->m,
+                                instruction->n * (is_interleaved(*instruction, column) ? 2 : 1)};
   std::array<int, 2> step{power_of_two_factor(shape[row]) / 2, power_of_two_factor(shape[column]) / 2};
   std::array<int, 2> held{shape[row], shape[column]};
   while (std::ssize(bases) < block.bits()) {
@@ -131,6 +131,24 @@ Layout sum_layout(const std::optional<MatrixInstruction>& instruction, const Sha
     step[axis] /= 2;
     held[axis] /= 2;
   }
+  if (picks_rows && size_of(instruction->operand) == word_bytes && step[row] >= warp_rows) {
+    // Half a warp reads 4 steps along K, whose swizzle covers 64 bytes. Its rows must reach the other 64.
+    bases[4] = std::exchange(bases[3], {row, warp_rows});
+  }
+  bases.resize(block.bits());
+  return {shape, bases};
+}
+
+Layout transposing_layout(const Shape& shape, int operand, int read_bytes, int written_bytes, BlockShape block) {
+  const int depth = depth_axis(operand);
+  // Bytes go through ldmatrix. Of anything wider each lane reads a word, and collects 16 bytes along K.
+  const bool by_matrices = read_bytes == 1;
+  Bases bases = by_matrices ? Bases{{depth, 4}, {depth, 8}} : Bases{};
+  const auto take = [&](int axis, int step) {
+    for (; shape[axis] % (2 * step) == 0; step *= 2) bases.push_back({axis, step});
+  };
+  take(operand, by_matrices ? 2 : std::max(word_bytes / read_bytes, 1));
+  take(depth, by_matrices ? 32 : 16 / written_bytes);
   bases.resize(block.bits());
   return {shape, bases};
 }
@@ -144,7 +162,10 @@ Layout operand_layout(const std::optional<MatrixInstruction>& instruction, const
   }
   if (instruction) {
     const Fragments fragments = fragments_of(*instruction);
-    std::ranges::copy((operand == 0 ? fragments.a : fragments.b).lanes, bases.begin());
+    Bases lanes = (operand == 0 ? fragments.a : fragments.b).lanes;
+    // The sum has chosen which lane takes which row.
+    if (operand == 0 && is_interleaved(*instruction, row)) lanes.resize(2);
+    std::ranges::copy(lanes, bases.begin());
   }
   return {shape, bases};
 }

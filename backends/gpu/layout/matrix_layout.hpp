@@ -29,8 +29,6 @@ bool starts_instruction(const MatrixInstruction& instruction, const Point& point
 
 /// The axis of operand 0 (A) or 1 (B) that is K.
 constexpr int depth_axis(int operand) { return 1 - operand; }
-/// Whether an instruction can take that operand from shared memory in which `inner_axis` has the unit stride.
-bool can_read(const MatrixInstruction& instruction, int operand, int inner_axis);
 
 /// The instruction of one warp for these operands, if the target has one.
 std::optional<MatrixInstruction> warp_instruction(const Target& target, DType operand);
@@ -43,6 +41,9 @@ bool has_warpgroup_width(DType operand, int n);
 /// reductions, and a next product that takes the sum as its A, stay in registers.
 Layout sum_layout(const std::optional<MatrixInstruction>& instruction, const Shape& shape, BlockShape block,
                   bool whole_rows);
+
+/// The layout in which a block reads an operand that lies across K in shared memory, to write it back along K.
+Layout transposing_layout(const Shape& shape, int operand, int read_bytes, int written_bytes, BlockShape block);
 
 /// The layout in which the warps of `sum` need operand 0 (A) or 1 (B).
 Layout operand_layout(const std::optional<MatrixInstruction>& instruction, const Layout& sum, int operand,

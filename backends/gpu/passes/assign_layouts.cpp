@@ -19,7 +19,6 @@ constexpr int sector_bytes = 32;
 // A tile this small in each thread costs less to fetch badly, or twice, than to move through shared memory.
 constexpr int few_registers = 4;
 constexpr int most_registers = 2048;
-constexpr int most_operand_registers = 64;  // Half as many beside a larger sum.
 
 /// How much a value minds being computed in a layout other than its own.
 enum class Grip : std::uint8_t { none, guess, coalesced, fixed, matrix };
@@ -308,7 +307,8 @@ class Assigner {
     return preference.grip <= Grip::guess &&
            !choice_.staged_loads.contains(analysis_.definition(analysis_.source_of_view(a))) &&
            std::popcount(static_cast<unsigned>(fragments.copy_mask())) <= 1 &&
-           fragments.register_count() * size_of(analysis_.type(a).dtype) / word_bytes <= most_operand_registers / (sum.register_count() > most_operand_registers ? 2 : 1);
+           fragments.register_count() * size_of(analysis_.type(a).dtype) / word_bytes <=
+               most_operand_registers / (sum.register_count() > most_operand_registers ? 2 : 1);
   }
 
   void demand_product(const Op& op) {
@@ -319,11 +319,18 @@ class Assigner {
     for (int i = 0; i < 2; ++i) {
       const Value operand = op.operands[i];
       const Layout fragments = operand_layout(instruction, sum, i, shape(operand));
-      if (i == 0 && instruction && suits_registers(operand, fragments, sum)) {
+      const bool needs_registers = instruction && choice_.is_wgmma(op) && instruction->a_transposed;
+      if (i == 0 && instruction && (needs_registers || suits_registers(operand, fragments, sum))) {
         ask(operand, plan_.inputs[&op] = fragments);
         continue;
       }
       plan_.values[operand].in_shared = true;
+      const OperandOrigin origin = find_origin(analysis_, op, i);
+      if (choice_.is_wgmma(op) && origin.is_computed && origin.lies_across &&
+          choice_.staged_loads.contains(origin.load)) {
+        ask(operand, transposing_layout(shape(operand), i, element_bytes(*origin.load),
+                                        size_of(analysis_.type(operand).dtype), choice_.block));
+      }
       const Value source = analysis_.source_of_view(operand);
       const Op* load = analysis_.definition(source);
       const int fastest =

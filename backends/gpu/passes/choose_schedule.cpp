@@ -53,16 +53,8 @@ bool producer_can_load(const Analysis& analysis, const Op& load) {
   return analysis.fits_tensor_map(load) && analysis.grid_dependence(load).has_value();
 }
 
-// A row comes with no swizzle, which a product needs.
-bool producer_can_load_operand(const Analysis& analysis, const Op& load) {
-  return analysis.is_matrix(load) && producer_can_load(analysis, load);
-}
-
 bool wants_warp_specialization(const Analysis& analysis, const std::vector<const Op*>& products, bool spares_memory) {
-  const Options& options = analysis.specialization.options;
-  const bool whole_warpgroups =
-      options.warps % warpgroup_warps == 0 && options.warps * analysis.target.lanes < most_threads;
-  if (!analysis.target.warpgroup_matrix || options.schedule == Schedule::multistage || !whole_warpgroups) return false;
+  if (!allows_warp_specialization(analysis)) return false;
   int by_producer = 0;
   int by_threads = 0;
   for (const Op* product : products) {
@@ -101,6 +93,14 @@ int threads_for_products(const Analysis& analysis, const ScheduleChoice& choice)
     }
     // Past 256 threads each has too few registers for its share to shrink usefully.
     while (wanted < 2 * usual_threads && std::max(sums, live) > std::int64_t{wanted} * each) wanted *= 2;
+    // An A that is computed stays in registers if there are enough of them.
+    const ir::Type& a = analysis.type(product->operands[0]);
+    const Op* maker = analysis.definition(analysis.source_of_view(product->operands[0]));
+    if (instruction && maker != nullptr && maker->code != Opcode::load &&
+        ir::element_count(a.shape) * size_of(a.dtype) >
+            std::int64_t{usual_threads} * most_operand_registers * word_bytes) {
+      wanted = 2 * usual_threads;
+    }
     if (sums > std::int64_t{wanted} * 3 * most_sums / 2) wanted *= 2;
     threads = std::max(threads, wanted);
   }
@@ -141,6 +141,17 @@ bool suits_teams(const Analysis& analysis, const ScheduleChoice& choice) {
 }
 
 }  // namespace
+
+bool allows_warp_specialization(const Analysis& analysis) {
+  const Options& options = analysis.specialization.options;
+  return analysis.target.warpgroup_matrix && options.schedule != Schedule::multistage &&
+         options.warps % warpgroup_warps == 0 && options.warps * analysis.target.lanes < most_threads;
+}
+
+// A row comes with no swizzle, which a product needs.
+bool producer_can_load_operand(const Analysis& analysis, const Op& load) {
+  return analysis.is_matrix(load) && producer_can_load(analysis, load);
+}
 
 bool ScheduleChoice::is_wgmma(const Op& op) const {
   const auto found = instructions.find(&op);

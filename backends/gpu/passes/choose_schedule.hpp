@@ -25,6 +25,10 @@ struct ScheduleChoice {
   bool is_wgmma(const Op& op) const;
 };
 
+/// As far as the target and the options go.
+bool allows_warp_specialization(const Analysis& analysis);
+bool producer_can_load_operand(const Analysis& analysis, const Op& load);
+
 /// With `spares_memory`, only the operands themselves are staged, and there is one team.
 ScheduleChoice choose_schedule(const Analysis& analysis, bool spares_memory);
 

@@ -1,5 +1,7 @@
 #include "backends/gpu/passes/operand_order.hpp"
 
+#include <algorithm>
+
 #include "backends/gpu/layout/matrix_layout.hpp"
 
 namespace safetile::detail::gpu {
@@ -51,14 +53,45 @@ int inner_axis(const Analysis& analysis, const Op& product, int operand) {
 
 }  // namespace
 
+OperandOrigin find_origin(const Analysis& analysis, const Op& product, int operand) {
+  Value value = product.operands[operand];
+  if (!minds_order(analysis, value)) return {};
+  const auto is_whole = [&](Value input) {
+    return analysis.definition(input) == nullptr || analysis.definition(input)->code != Opcode::broadcast;
+  };
+  int axis = depth_axis(operand);
+  for (bool is_computed = false;; is_computed = true) {
+    if (analysis.type(value).shape[axis] == 1) return {};
+    axis = source_axis(analysis, value, axis);
+    const Op* op = analysis.definition(analysis.source_of_view(value));
+    if (op != nullptr && op->code == Opcode::load && analysis.unit_axis(*op) >= 0)
+      return {op, is_computed, analysis.unit_axis(*op) != axis};
+    if (op == nullptr || !ir::is_elementwise(op->code)) return {};
+    const auto input = std::ranges::find_if(op->operands, is_whole);
+    if (input == op->operands.end()) return {};
+    value = *input;
+  }
+}
+
+bool has_registers_for_a(const Analysis& analysis, const Shape& sum, int depth_bytes) {
+  constexpr int most_in_all = 176;
+  const int asked = analysis.specialization.options.warps;
+  // Each warp takes 16 rows or more.
+  const int warps = std::min(asked > 0 ? asked : 2 * warpgroup_warps, power_of_two_factor(sum[0]) / 16);
+  const int threads = warps * analysis.target.lanes;
+  const int for_a = sum[0] * depth_bytes / word_bytes / threads;
+  return for_a <= most_operand_registers && for_a + sum[0] * sum[1] / threads <= most_in_all;
+}
+
 std::optional<MatrixInstruction> wgmma_for(const Analysis& analysis, const Op& product) {
   const ir::Type& a = analysis.type(product.operands[0]);
-  const std::optional<MatrixInstruction> instruction =
-      warpgroup_instruction(a.dtype, analysis.type(product.result()).shape);
-  const auto reads = [&](int operand) {
-    return can_read(*instruction, operand, inner_axis(analysis, product, operand));
-  };
-  return instruction && a.shape[1] % instruction->k == 0 && reads(0) && reads(1) ? instruction : std::nullopt;
+  const Shape& sum = analysis.type(product.result()).shape;
+  std::optional<MatrixInstruction> instruction = warpgroup_instruction(a.dtype, sum);
+  const auto lies_along = [&](int operand) { return inner_axis(analysis, product, operand) == depth_axis(operand); };
+  if (!instruction || a.shape[1] % instruction->k != 0 || !lies_along(1)) return std::nullopt;
+  instruction->a_transposed = find_origin(analysis, product, 0).lies_across &&
+                              has_registers_for_a(analysis, sum, a.shape[1] * size_of(a.dtype));
+  return instruction->a_transposed || lies_along(0) ? instruction : std::nullopt;
 }
 
 std::optional<MatrixInstruction> warp_mma_for(const Analysis& analysis, const Op& product) {

@@ -1,7 +1,8 @@
 // The order in which a product's operands lie in shared memory, and the instructions that it leaves open.
 //
 // Matrix instructions transpose only 16-bit elements. For the other types a load keeps the order of its tensor, so that
-// it can still be staged, and mma.sync reads across it if need be. A computed tile is written with K innermost.
+// it can still be staged, and lanes read across it if need be: either operand of mma.sync, but only the A of wgmma.
+// A computed tile is written with K innermost.
 #pragma once
 
 #include <optional>
@@ -11,7 +12,22 @@
 
 namespace safetile::detail::gpu {
 
-/// The wgmma for a product, if one fits its shapes and can read both operands.
+/// The registers that a thread may spend on an A; about half as many beside a larger sum.
+inline constexpr int most_operand_registers = 64;
+
+/// The load that an operand shows, or is computed from element by element.
+struct OperandOrigin {
+  const Op* load = nullptr;  ///< Null if there is none, or if the operand's order does not matter.
+  bool is_computed = false;
+  bool lies_across = false;  ///< Its unit stride is not along K.
+};
+
+OperandOrigin find_origin(const Analysis& analysis, const Op& product, int operand);
+/// Whether the threads that share a wgmma's sum have room for all of its A beside it.
+bool has_registers_for_a(const Analysis& analysis, const Shape& sum, int depth_bytes);
+
+/// The wgmma for a product, if one fits its shapes and can read both operands. With `a_transposed`, its A must come
+/// through registers.
 std::optional<MatrixInstruction> wgmma_for(const Analysis& analysis, const Op& product);
 /// The instruction of one warp for a product, if the target has one.
 std::optional<MatrixInstruction> warp_mma_for(const Analysis& analysis, const Op& product);

@@ -21,14 +21,17 @@ bool gains_by_turns(const Instructions& body) {
   int arithmetic = 0;
   int events = 0;
   bool meets = false;
+  bool fetches_a = false;
   walk(body, [&](const Instruction& instruction) {
     arithmetic += instruction.code == Code::compute ? 1 : 0;
+    // Warpgroups that ran in step would both fetch an A into registers while the tensor cores idle.
+    fetches_a = fetches_a || (instruction.code == Code::warpgroup_mma && instruction.inputs.size() > 2);
     events += is_event(instruction) ? 1 : 0;
     // A warpgroup that held the baton at a barrier would wait for the other for ever.
     meets = meets || instruction.code == Code::barrier;
   });
 
-  return !meets && arithmetic >= least_arithmetic && events == std::ranges::count_if(body, is_event) &&
+  return !meets && (fetches_a || arithmetic >= least_arithmetic) && events == std::ranges::count_if(body, is_event) &&
          std::ranges::any_of(body, drains);
 }
 
