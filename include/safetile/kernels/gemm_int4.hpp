@@ -16,8 +16,9 @@ namespace detail::library {
 
 inline constexpr int int4_group = 128;
 inline constexpr int int4_group_words = int4_group / 8;
+// 128 columns make two warpgroups, so that one unpacks while the other multiplies.
 inline constexpr auto int4_tiles = std::to_array<GemmTile>(
-    {{256, 128, int4_group}, {128, 128, int4_group}, {64, 64, 2 * int4_group}, {16, 64, 2 * int4_group}});
+    {{256, 128, int4_group}, {128, 128, int4_group}, {64, 128, int4_group}, {16, 128, 2 * int4_group}});
 
 // The shifts for p and for h, in tiles whose last axes are p, q and h.
 inline auto shifts_of_pairs() { return reshape<4, 1, 1>(cast<std::uint32_t>(iota<4>() * 4)); }
