@@ -22,7 +22,7 @@ std::string explain(const Driver& api, CUresult result) {
 
 std::unique_ptr<Driver> open_driver() {
   const std::string remedy = fmt::format("it needs an NVIDIA GPU, and a driver for CUDA {} or later", major_version);
-  auto api = std::make_unique<Driver>(Driver{SharedLibrary({"libcuda.so.1"}, remedy)});
+  auto api = std::make_unique<Driver>(Driver{gpu::SharedLibrary({"libcuda.so.1"}, {"CUDA", remedy})});
   if (const CUresult result = api->cuInit(0); result != CUDA_SUCCESS) {
     throw DeviceError(fmt::format("CUDA could not start: {}; {}", explain(*api, result), remedy));
   }

@@ -4,12 +4,12 @@
 
 #include <string_view>
 
-#include "backends/cuda/shared_library.hpp"
+#include "backends/gpu/shared_library.hpp"
 
 namespace safetile::detail::cuda {
 
 struct Driver {
-  SharedLibrary library;
+  gpu::SharedLibrary library;
 
   SAFETILE_IMPORT(cuInit);
   SAFETILE_IMPORT(cuDriverGetVersion);

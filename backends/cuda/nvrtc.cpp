@@ -12,26 +12,27 @@
 #include <memory>
 #include <sstream>
 
-#include "backends/cuda/shared_library.hpp"
+#include "backends/gpu/shared_library.hpp"
 
 namespace safetile::detail::cuda {
 namespace {
 
 constexpr int major_version = CUDA_VERSION / 1000;
 
-std::string remedy() {
-  return fmt::format("install NVRTC from the CUDA {} toolkit, or add its folder to LD_LIBRARY_PATH", major_version);
+gpu::Dependency dependency() {
+  return {"CUDA",
+          fmt::format("install NVRTC from the CUDA {} toolkit, or add its folder to LD_LIBRARY_PATH", major_version)};
 }
 
 // Found once, so that the file which a cache key names is the one that compiles.
-const LibraryFile& nvrtc_file() {
-  static const auto* const file =
-      new LibraryFile(find_library(fmt::format("libnvrtc.so.{}", major_version), SAFETILE_CUDA_LIBRARY_DIR, remedy()));
+const gpu::LibraryFile& nvrtc_file() {
+  static const auto* const file = new gpu::LibraryFile(
+      gpu::find_library(fmt::format("libnvrtc.so.{}", major_version), SAFETILE_CUDA_LIBRARY_DIR, dependency()));
   return *file;
 }
 
 struct Nvrtc {
-  SharedLibrary library{{nvrtc_file().path}, remedy()};
+  gpu::SharedLibrary library{{nvrtc_file().path}, dependency()};
 
   SAFETILE_IMPORT(nvrtcGetErrorString);
   SAFETILE_IMPORT(nvrtcCreateProgram);

@@ -1,4 +1,4 @@
-#include "backends/cuda/shared_library.hpp"
+#include "backends/gpu/shared_library.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -10,24 +10,14 @@
 #include <utility>
 #include <vector>
 
-namespace safetile::detail::cuda {
+namespace safetile::detail::gpu {
 namespace {
-
-std::optional<LibraryFile> describe(const std::filesystem::path& path) {
-  namespace fs = std::filesystem;
-  try {
-    return LibraryFile{fs::absolute(path), fmt::format("{} {} {}", fs::canonical(path).string(), fs::file_size(path),
-                                                       fs::last_write_time(path).time_since_epoch().count())};
-  } catch (const fs::filesystem_error&) {
-    return std::nullopt;
-  }
-}
 
 std::optional<LibraryFile> loaded_file(const std::string& name) {
   void* const handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   const link_map* map = nullptr;
   if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return std::nullopt;
-  return describe(map->l_name);
+  return describe_file(map->l_name);
 }
 
 /// The program's run path, LD_LIBRARY_PATH and the system's folders, but not the list that ldconfig keeps.
@@ -45,20 +35,31 @@ std::vector<std::string> search_path() {
 
 }  // namespace
 
-LibraryFile find_library(const std::string& name, const std::string& last_folder, const std::string& remedy) {
+std::optional<LibraryFile> describe_file(const std::string& path) {
+  namespace fs = std::filesystem;
+  try {
+    return LibraryFile{fs::absolute(path), fmt::format("{} {} {}", fs::canonical(path).string(), fs::file_size(path),
+                                                       fs::last_write_time(path).time_since_epoch().count())};
+  } catch (const fs::filesystem_error&) {
+    return std::nullopt;
+  }
+}
+
+LibraryFile find_library(const std::string& name, const std::string& last_folder, const Dependency& dependency) {
   if (const auto file = loaded_file(name)) return *file;
   std::vector<std::string> folders = search_path();
   folders.push_back(last_folder);
   for (const std::string& folder : folders) {
-    if (const auto file = describe(std::filesystem::path(folder) / name)) return *file;
+    if (const auto file = describe_file(std::filesystem::path(folder) / name)) return *file;
   }
-  const SharedLibrary stays_open({name}, remedy);
+  const SharedLibrary stays_open({name}, dependency);
   if (const auto file = loaded_file(name)) return *file;
-  throw DeviceError(fmt::format("CUDA is not available (the file of {} has gone); {}", name, remedy));
+  throw DeviceError(
+      fmt::format("{} is not available (the file of {} has gone); {}", dependency.name, name, dependency.remedy));
 }
 
-SharedLibrary::SharedLibrary(std::initializer_list<std::string> files, std::string remedy)
-    : remedy_(std::move(remedy)) {
+SharedLibrary::SharedLibrary(std::initializer_list<std::string> files, Dependency dependency)
+    : dependency_(std::move(dependency)) {
   std::string first_error;
   for (const std::string& file : files) {
     handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -66,13 +67,14 @@ SharedLibrary::SharedLibrary(std::initializer_list<std::string> files, std::stri
     const char* const error = dlerror();
     if (first_error.empty()) first_error = error;
   }
-  throw DeviceError(fmt::format("CUDA is not available ({}); {}", first_error, remedy_));
+  throw DeviceError(fmt::format("{} is not available ({}); {}", dependency_.name, first_error, dependency_.remedy));
 }
 
 void* SharedLibrary::find(const char* symbol) const {
   void* const address = dlsym(handle_, symbol);
-  if (address == nullptr) throw DeviceError(fmt::format("CUDA is too old ({}); {}", dlerror(), remedy_));
+  if (address == nullptr)
+    throw DeviceError(fmt::format("{} is too old ({}); {}", dependency_.name, dlerror(), dependency_.remedy));
   return address;
 }
 
-}  // namespace safetile::detail::cuda
+}  // namespace safetile::detail::gpu

@@ -1,21 +1,28 @@
-// NVIDIA's libraries are opened at run time, so that one binary starts on a machine without them.
+// The vendors' libraries are opened at run time, so that one binary starts on a machine without them.
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 
-namespace safetile::detail::cuda {
+namespace safetile::detail::gpu {
+
+/// What an error says of a library that cannot be used.
+struct Dependency {
+  std::string name;  ///< Such as "CUDA".
+  std::string remedy;
+};
 
 /// A library that stays open for the life of the process. Failures throw DeviceError, which ends with the remedy.
 class SharedLibrary {
  public:
   /// Opens the first of `files` that loads.
-  SharedLibrary(std::initializer_list<std::string> files, std::string remedy);
+  SharedLibrary(std::initializer_list<std::string> files, Dependency dependency);
 
   void* find(const char* symbol) const;
 
  private:
-  std::string remedy_;
+  Dependency dependency_;
   void* handle_ = nullptr;
 };
 
@@ -24,11 +31,14 @@ struct LibraryFile {
   std::string identity;  ///< Its real path, size and time, which change with every release.
 };
 
+/// Nothing if there is no such file.
+std::optional<LibraryFile> describe_file(const std::string& path);
+
 /// The copy that is loaded already, or else the first on the loader's search path or in `last_folder`. Only if there is
 /// none of these is the library loaded, to see where the system keeps it.
-LibraryFile find_library(const std::string& name, const std::string& last_folder, const std::string& remedy);
+LibraryFile find_library(const std::string& name, const std::string& last_folder, const Dependency& dependency);
 
-}  // namespace safetile::detail::cuda
+}  // namespace safetile::detail::gpu
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is declared.
 #define SAFETILE_QUOTE(text) #text
