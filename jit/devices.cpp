@@ -38,7 +38,8 @@ Device fastest_device() {
 }  // namespace
 
 std::optional<detail::gpu::Target> detail::find_gpu_target(std::string_view name) {
-  return name == "wave64" ? gpu::wave64_target() : gpu::nvidia_target(name);
+  if (name == "wave64") return gpu::wave64_target();
+  return name.starts_with("gfx") ? gpu::amd_target(name) : gpu::nvidia_target(name);
 }
 
 Device detail::named_device(std::string_view name) {

@@ -2,8 +2,10 @@
 #include <fmt/core.h>
 #include <safetile/errors.hpp>
 
+#include <functional>
 #include <iterator>
 #include <memory>
+#include <numeric>
 #include <optional>
 
 #include "ir/diagnostics.hpp"
@@ -185,6 +187,21 @@ class Launch final : public Step {
     }
   }
 
+  // A cluster takes about a microsecond longer to start and end, which one wave over cached data does not win back.
+  bool gains_by_clusters(const PreparedLaunch& launch, std::int64_t programs) const {
+    constexpr double few_bytes = 24 << 20;
+    if (settings_.options.cluster != 0 || programs > device().processors()) return true;
+    double bytes = 0;
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      const Parameter& parameter = kernel_->function().parameters[i];
+      if (parameter.kind != ParameterKind::ref) continue;
+      const auto& extents = launch.values[i].extents;
+      bytes += std::accumulate(extents.begin(), extents.begin() + parameter.rank,
+                               static_cast<double>(size_of(parameter.dtype)), std::multiplies{});
+    }
+    return bytes > few_bytes;
+  }
+
   void specialize(PreparedLaunch& launch) const {
     const std::int64_t programs = ir::program_count(launch.tiling.grid);
     ir::Specialization& facts = launch.specialization;
@@ -194,7 +211,8 @@ class Launch final : public Step {
              .checked = settings_.checked,
              .starts_early = settings_.is_in_graph && programs <= device().most_early_programs(),
              .options = settings_.options};
-    if (kernel_->has_mma() && device().has_clusters()) facts.even_grid_axes = ir::even_axes(launch.tiling.grid);
+    if (kernel_->has_mma() && device().has_clusters() && gains_by_clusters(launch, programs))
+      facts.even_grid_axes = ir::even_axes(launch.tiling.grid);
     facts.arguments.resize(arguments_.size());
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const Parameter& parameter = kernel_->function().parameters[i];

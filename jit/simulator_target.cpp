@@ -31,7 +31,9 @@ Device make_simulator(const gpu::Target& target) {
 
 Device simulator_device(std::string_view target) {
   const std::optional<gpu::Target> chip = find_gpu_target(target);
-  if (!chip) throw DeviceError(fmt::format("the simulator has no target '{}'; use sm_80 to sm_121, or wave64", target));
+  if (!chip)
+    throw DeviceError(fmt::format(
+        "the simulator has no target '{}'; use sm_80 to sm_121, gfx90a, gfx942, gfx950, gfx1100 or wave64", target));
   static std::mutex mutex;
   static auto* const devices = new std::map<std::string, Device>;
   const std::lock_guard lock(mutex);

@@ -23,7 +23,7 @@ HostCode compile_for_reference(const ir::Function& traced, const ir::Specializat
 
 /// A device that runs the lowering for a GPU target on the CPU. It is the same device each time for one target.
 Device simulator_device(std::string_view target);
-/// An NVIDIA target, or "wave64".
+/// An NVIDIA or AMD target, or "wave64".
 std::optional<gpu::Target> find_gpu_target(std::string_view name);
 
 // These take the result of ir::optimize, and leave Artifacts::ir and Resources::checks to the caller.

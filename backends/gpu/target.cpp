@@ -45,6 +45,29 @@ std::optional<Target> nvidia_target(std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<Target> amd_target(std::string_view name) {
+  Target target{
+      .name = std::string(name), .lanes = 64, .shared_bytes = 64 * kibibyte, .warp_matrix = MatrixFamily::mfma};
+  if (name == "gfx90a") {
+    target.architecture = Architecture::cdna2;
+  } else if (name == "gfx942") {
+    target.architecture = Architecture::cdna3;
+    target.chiplets = 8;
+  } else if (name == "gfx950") {
+    target.architecture = Architecture::cdna4;
+    target.shared_bytes = 160 * kibibyte;
+    target.copy_direct = true;
+    target.chiplets = 8;
+  } else if (name == "gfx1100") {
+    target.architecture = Architecture::rdna3;
+    target.lanes = 32;
+    target.warp_matrix = MatrixFamily::wmma;
+  } else {
+    return std::nullopt;
+  }
+  return target;
+}
+
 Target wave64_target() {
   return {.name = "wave64", .lanes = 64, .shared_bytes = 64 * kibibyte, .warp_matrix = MatrixFamily::mfma};
 }

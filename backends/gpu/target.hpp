@@ -9,8 +9,11 @@
 
 namespace safetile::detail::gpu {
 
+enum class Architecture : std::uint8_t { nvidia, cdna2, cdna3, cdna4, rdna3 };
+
 struct Target {
   std::string name;
+  Architecture architecture = Architecture::nvidia;
   int lanes = 32;
   int shared_bytes = 0;  ///< The most that one block may use.
   MatrixFamily warp_matrix = MatrixFamily::mma_sync;
@@ -23,11 +26,17 @@ struct Target {
   /// TMA, mbarriers, clusters and wgmma: what the warp-specialised schedule needs.
   bool warpgroup_matrix = false;
   bool dependent_launch = false;
+  bool copy_direct = false;
+  int chiplets = 1;  ///< Each has a cache of its own, and blocks go to them in turn.
+
+  bool is_amd() const { return architecture != Architecture::nvidia; }
 };
 
 /// sm_80 to sm_121, such as "sm_90a".
 std::optional<Target> nvidia_target(std::string_view name);
-/// A chip with 64 lanes and MFMA instructions, which the simulator runs.
+/// gfx90a, gfx942, gfx950 or gfx1100.
+std::optional<Target> amd_target(std::string_view name);
+/// A chip with 64 lanes and MFMA instructions but nothing else of AMD's, which only the simulator runs.
 Target wave64_target();
 
 }  // namespace safetile::detail::gpu

@@ -32,6 +32,7 @@ struct Register {
 };
 
 inline constexpr int word_bytes = 4;
+inline constexpr std::uint32_t nowhere = 0xFFFF'FF00;
 
 constexpr bool is_fp8(DType dtype) { return dtype == DType::f8e4m3 || dtype == DType::f8e5m2; }
 
@@ -106,6 +107,16 @@ enum class Code : std::uint8_t {
   warpgroup_wait,
   set_registers,  ///< Changes this warpgroup's register budget to `count`, from `index`.
 
+  // AMD. A buffer is [u64 base, the same in all lanes, u32 offset] in a Ref. At the offset `nowhere` lie zeros.
+  load_buffer,  ///< [buffer] to 1, 2 or 4 words.
+  /// [shared address, the same in all lanes, buffer]: the 16 bytes of lane i go 16 i bytes past the address. Each is a
+  /// group of its own to copy_wait.
+  copy_direct,
+  shared_wait,   ///< Until this warp's loads and stores of shared memory are complete.
+  bare_barrier,  ///< Among all `count` threads. It orders only the accesses to shared memory that a wait has completed.
+  set_priority,  ///< Of this warp over the others on its SIMD, to `count`.
+  keep_order,    ///< The vendor's compiler may move no instruction across it.
+
   // Programmatic dependent launch (griddepcontrol).
   launch_dependents,  ///< Once every block has passed it, the next kernel may start.
   await_predecessor,  ///< Until the kernel before this one has ended, and its writes can be seen. Inputs are pins.
@@ -124,6 +135,7 @@ enum class MatrixFamily : std::uint8_t {
   mma_sync,  ///< NVIDIA, one warp: A row-major, B column-major.
   wgmma,     ///< NVIDIA, four warps.
   mfma,      ///< AMD CDNA, one wave of 64 lanes.
+  wmma,      ///< AMD RDNA3, one wave of 32 lanes.
 };
 
 struct MatrixInstruction {

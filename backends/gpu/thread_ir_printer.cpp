@@ -97,7 +97,7 @@ class Printer {
     const std::string indent(2 * depth, ' ');
     for (const Instruction& instruction : instructions) {
       text_ += indent + (instruction.outputs.empty() ? "" : list(instruction.outputs, true) + " = ");
-      text_ += instruction.code == Code::compute ? ir::info(instruction.opcode).name : spelling<96>(instruction.code);
+      text_ += mnemonic(instruction);
       text_ += (instruction.inputs.empty() ? "" : " ") + list(instruction.inputs) + attributes(instruction);
       if (instruction.code == Code::compute_pair) text_ += fmt::format(" {}", ir::info(instruction.opcode).name);
       const bool has_region = instruction.code == Code::branch || instruction.code == Code::loop;
@@ -116,6 +116,10 @@ class Printer {
 };
 
 }  // namespace
+
+std::string_view mnemonic(const Instruction& instruction) {
+  return instruction.code == Code::compute ? ir::info(instruction.opcode).name : spelling<96>(instruction.code);
+}
 
 std::string print(const Program& program) { return Printer(program).print(); }
 

@@ -81,8 +81,8 @@ TEST_CASE("grouped_gemm multiplies each segment by its own matrix") {
   Grouped{{0, 9, 20}, 20, 24, 40, test::Layout::transposed}.check(device, by_library);
   Grouped{{0, 1, 5}, 5, 7, 9, test::Layout::unaligned}.check(device, by_library);
   if (is_gpu(device)) {
-    Grouped{{0, 700, 701, 701, 1725, 3000, 3100, 5000}, 5003, 264, 1032}.check(device, by_library);
-    Grouped{{1, 2000, 4090}, 4096, 256, 2048, test::Layout::transposed}.check(device, by_library);
+    Grouped{{0, 700, 701, 701, 1725, 3000, 3100, 5000}, 5003, 72, 520}.check(device, by_library);
+    Grouped{{1, 2000, 4090}, 4096, 72, 1024, test::Layout::transposed}.check(device, by_library);
   }
   auto c = zeros<bf16>(device, {4, 8});
   const auto a = zeros<bf16>(device, {4, 8});

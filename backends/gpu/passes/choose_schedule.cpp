@@ -49,6 +49,10 @@ std::set<const Op*> feeding_loads(const Analysis& analysis, const Op& product) {
   return loads;
 }
 
+bool is_in_loop(const Analysis& analysis, const Op& op) {
+  return analysis.parent(op) != nullptr && analysis.parent(op)->code == Opcode::for_loop;
+}
+
 bool producer_can_load(const Analysis& analysis, const Op& load) {
   return analysis.fits_tensor_map(load) && analysis.grid_dependence(load).has_value();
 }
@@ -60,7 +64,7 @@ bool wants_warp_specialization(const Analysis& analysis, const std::vector<const
   for (const Op* product : products) {
     for (const Op* load : operand_loads(analysis, *product)) {
       if (!producer_can_load_operand(analysis, *load)) {
-        by_threads += analysis.can_copy_async(*load) && analysis.parent(*load) != nullptr ? 1 : 0;
+        by_threads += analysis.can_copy_async(*load) && is_in_loop(analysis, *load) ? 1 : 0;
       } else if (wgmma_for(analysis, *product)) {
         ++by_producer;
       }
@@ -132,12 +136,26 @@ int threads_for_tiles(const Analysis& analysis) {
   return threads;
 }
 
-// Whether one warpgroup can hold all of a program's sums.
-bool suits_teams(const Analysis& analysis, const ScheduleChoice& choice) {
-  const int warps = analysis.specialization.options.warps;
+// One warpgroup must hold all of a program's sums. Unasked, it pays where loops only multiply and tiles are not small.
+bool wants_teams(const Analysis& analysis, const ScheduleChoice& choice) {
+  const Options& options = analysis.specialization.options;
   std::int64_t sums = 0;
-  for (const auto& entry : choice.instructions) sums += ir::element_count(analysis.type(entry.first->result()).shape);
-  return (warps == 0 || warps == warpgroup_warps) && sums <= std::int64_t{usual_threads} * most_sums;
+  bool only_multiplies = true;
+  for (const auto& entry : choice.instructions) {
+    const Op& product = *entry.first;
+    sums += ir::element_count(analysis.type(product.result()).shape);
+    const auto is_staged = [&](Value operand) {
+      return choice.staged_loads.contains(analysis.definition(analysis.source_of_view(operand)));
+    };
+    only_multiplies = only_multiplies && choice.is_wgmma(product) && is_in_loop(analysis, product) &&
+                      analysis.definition(product.operands[2]) == nullptr && is_staged(product.operands[0]) &&
+                      is_staged(product.operands[1]);
+  }
+  const std::int64_t most = std::int64_t{usual_threads} * most_sums;
+  if (options.schedule == Schedule::ping_pong)
+    return sums <= most && (options.warps == 0 || options.warps == warpgroup_warps);
+  return options.schedule == Schedule::automatic && options.warps == 0 && only_multiplies && sums <= most &&
+         2 * sums > most;
 }
 
 }  // namespace
@@ -177,8 +195,7 @@ ScheduleChoice choose_schedule(const Analysis& analysis, bool spares_memory) {
       }
     }
     for (const Op* load : feeding_loads(analysis, *product)) {
-      const bool is_in_its_loop =
-          analysis.parent(*load) != nullptr && analysis.parent(*load) == analysis.parent(*product);
+      const bool is_in_its_loop = is_in_loop(analysis, *load) && analysis.parent(*load) == analysis.parent(*product);
       if (!spares_memory && instruction &&
           (choice.warp_specialized ? producer_can_load(analysis, *load)
                                    : is_in_its_loop && analysis.is_matrix(*load) && analysis.can_copy_async(*load))) {
@@ -194,8 +211,7 @@ ScheduleChoice choose_schedule(const Analysis& analysis, bool spares_memory) {
   const Options& options = analysis.specialization.options;
   const int lanes = analysis.target.lanes;
   int threads = options.warps * lanes;
-  if (choice.warp_specialized && options.schedule == Schedule::ping_pong && !spares_memory &&
-      suits_teams(analysis, choice)) {
+  if (choice.warp_specialized && !spares_memory && wants_teams(analysis, choice)) {
     choice.teams = 2;
     threads = usual_threads;
   }

@@ -21,13 +21,15 @@ int access_size(const Warp& warp, std::span<const Reg> registers) {
 
 std::byte* touch(Warp& warp, const Instruction& instruction, int lane, Kind kind, int size) {
   Machine& machine = *warp.machine;
-  const Accessor accessor = warp.accessor(instruction, lane, kind);
   const std::uint64_t address = warp.address(instruction, lane);
   switch (instruction.code) {
     case Code::load_global:
     case Code::store_global:
-    case Code::atomic_global: return machine.global.access(machine.ordering, accessor, address, size);
-    default: return warp.block->shared.access(machine.ordering, accessor, static_cast<std::uint32_t>(address), size);
+    case Code::atomic_global:
+      return machine.global.access(machine.ordering, warp.accessor(instruction, lane, kind), address, size);
+    default:
+      return warp.block->shared.access(machine.ordering, warp.shared_accessor(instruction, lane, kind),
+                                       static_cast<std::uint32_t>(address), size);
   }
 }
 

@@ -81,6 +81,7 @@ void arrive(Warp& warp, const Instruction& instruction, LaneMask active) {
   }
   state.threads = threads;
   state.arrived += warp.lanes;
+  if (instruction.code != Code::bare_barrier) complete_shared_accesses(warp);
   warp.release(active, state.clock);
   if (instruction.code != Code::barrier_arrive) {
     state.waiting.push_back(&warp);
@@ -201,7 +202,7 @@ bool set_registers(Warp& warp, const Instruction& instruction, LaneMask active) 
 std::string describe_wait(const Warp& warp, const Instruction& instruction, LaneMask active) {
   if (instruction.code == Code::set_registers) return "registers that no warp hands back";
   if (instruction.code != Code::mbarrier_wait) {
-    const Barrier& state = instruction.code == Code::barrier
+    const Barrier& state = instruction.code != Code::cluster_barrier
                                ? warp.block->barriers.at(barrier_number(warp, instruction))
                                : warp.machine->cluster_barrier;
     return fmt::format("{} more of {} threads", state.threads - state.arrived, state.threads);

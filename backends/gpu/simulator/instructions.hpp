@@ -43,6 +43,14 @@ void check_tensor_map(const Program& program, const ir::Invocation& invocation, 
 void tensor_load(Warp& warp, const Instruction& instruction, LaneMask active);
 void tensor_store(Warp& warp, const Instruction& instruction, LaneMask active);
 
+// waves.cpp
+void load_buffer(Warp& warp, const Instruction& instruction, LaneMask active);
+void copy_direct(Warp& warp, const Instruction& instruction, LaneMask active);
+void complete_shared_accesses(Warp& warp);
+void set_priority(Warp& warp, const Instruction& instruction, LaneMask active);
+/// Fails if an input comes from a load of shared memory that no wait has covered.
+void require_loaded(const Warp& warp, const Instruction& instruction);
+
 // matrices.cpp
 void mma(Warp& warp, const Instruction& instruction, LaneMask active);
 void warpgroup_mma(Warp& warp, const Instruction& instruction, LaneMask active);

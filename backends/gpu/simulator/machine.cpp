@@ -23,6 +23,17 @@ void Warp::reset() {
   matrix_groups = {};
   matrix_uses.assign(map.has_warpgroup_mma ? map.rows.size() : 0, {});
   matrix_fences = 0;
+  shared_accesses = {};
+  loading.clear();
+}
+
+Accessor Warp::shared_accessor(const Instruction& instruction, int lane, Access::Kind kind) {
+  Accessor made = accessor(instruction, lane, kind);
+  if (!machine->has_bare_barriers) return made;
+  made.access.end = Access::End::in_order;
+  made.access.time = shared_accesses.add(machine->ordering, instruction);
+  if (lane == 0) loading.insert(instruction.outputs.begin(), instruction.outputs.end());
+  return made;
 }
 
 void Warp::write(Reg reg, const Bits* values, LaneMask active) {
@@ -79,6 +90,8 @@ Machine::Machine(const Program& kernel, const ir::Invocation& launch, int grid_b
       ordering(kernel),
       global(kernel.signature, launch),
       blocks(kernel.plan.cluster) {
+  walk(program.body,
+       [&](const Instruction& each) { has_bare_barriers = has_bare_barriers || each.code == Code::bare_barrier; });
   int agent = 0;
   for (Block& block : blocks) {
     block.warps.resize(program.plan.threads / program.lanes);
@@ -104,6 +117,7 @@ void Machine::start_cluster(int cluster) {
     block.mbarriers.clear();
     block.visits.clear();
     block.spare_registers = 0;
+    block.turns = {};
     block.exited = false;
     for (Warp& warp : block.warps) warp.reset();
   }

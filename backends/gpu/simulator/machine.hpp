@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,8 @@ struct Warp {
 
   /// An access by one lane that is over at once.
   Accessor accessor(const Instruction& instruction, int lane, Access::Kind kind) const;
+  /// The same for a load or store of shared memory.
+  Accessor shared_accessor(const Instruction& instruction, int lane, Access::Kind kind);
   /// Adds all that the lanes have done, or know of, to `clock`.
   void release(LaneMask active, Clock& clock);
   void acquire(LaneMask active, const Clock& clock);
@@ -79,6 +82,11 @@ struct Warp {
   GroupQueue matrix_groups;
   std::vector<MatrixUse> matrix_uses;
   int matrix_fences = 0;
+
+  /// Where the program has bare barriers, accesses to shared memory last until a wait.
+  GroupQueue shared_accesses;
+  std::set<Reg> loading;
+  bool has_priority = false;
 };
 
 struct Barrier {
@@ -108,6 +116,12 @@ struct Block {
     Time time;
   };
 
+  /// The last stretch in which a wave had priority on a SIMD.
+  struct Turn {
+    int agent = 0;
+    Time end = 0;
+  };
+
   int id = 0;
   std::vector<Warp> warps;
   SharedMemory shared;
@@ -115,6 +129,7 @@ struct Block {
   std::map<std::uint32_t, MBarrier> mbarriers;
   std::map<int, Visit> visits;  ///< The last of each agent.
   int spare_registers = 0;      ///< Handed back by set_registers.
+  std::array<Turn, 4> turns{};
   bool exited = false;
 };
 
@@ -133,6 +148,7 @@ struct Machine {
   Ordering ordering;
   GlobalMemory global;
   std::uint32_t fault_flag = no_fault;
+  bool has_bare_barriers = false;
 
   std::vector<Block> blocks;
   Barrier cluster_barrier;

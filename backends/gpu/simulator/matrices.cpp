@@ -63,6 +63,7 @@ void check_shape(const Warp& warp, const Instruction& instruction) {
                (matrix.family == MatrixFamily::wgmma) == (instruction.code == Code::warpgroup_mma);
   switch (matrix.family) {
     case MatrixFamily::mma_sync: known = known && warp.lanes == 32 && matrix.m == 16 && matrix.n == 8; break;
+    case MatrixFamily::wmma: known = false; break;
     case MatrixFamily::mfma:
       known = known && warp.lanes == 64 && matrix.m == 16 && matrix.n == 16 && matrix.operand != DType::u8;
       break;

@@ -54,13 +54,15 @@ void Ordering::add_proxy_fence(int first_thread, LaneMask lanes, Time time) {
 
 LaneMask Ordering::unordered_lanes(const Access& earlier, const Accessor& later) const {
   if (earlier.cluster != cluster_) return earlier.lanes;
+  if (earlier.end == End::in_order && later.access.end == End::in_order && earlier.agent == later.access.agent)
+    return 0;
   const Time end = earlier.end == End::at_once || earlier.end == End::phase ? earlier.time : completions_[earlier.time];
   LaneMask unordered = 0;
   for (LaneMask rest = earlier.lanes; rest != 0; rest &= rest - 1) {
     const int lane = std::countr_zero(rest);
     if (known_time(later, earlier.agent + lane) < end) {
       unordered |= only(lane);
-    } else if (earlier.end == End::warp_wait) {
+    } else if (earlier.end == End::warp_wait || earlier.end == End::in_order) {
       return 0;
     }
   }

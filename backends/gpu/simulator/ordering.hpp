@@ -45,6 +45,7 @@ struct Access {
     at_once,      ///< `time` of each of the lanes.
     thread_wait,  ///< The one lane's wait for ticket `time`.
     warp_wait,    ///< Any lane's wait for ticket `time`.
+    in_order,     ///< The same, but the warp's own accesses of this kind keep their order.
     phase,        ///< `time` of the mbarrier that is the `agent`.
   };
 

@@ -88,10 +88,14 @@ bool execute(Warp& warp, const Instruction& instruction, LaneMask active) {
     case Code::print: print(warp, instruction, active); break;
     case Code::load_matrix:
     case Code::store_matrix: move_matrices(warp, instruction, active); break;
-    case Code::mma: mma(warp, instruction, active); break;
+    case Code::mma:
+      if (warp.has_priority) require_loaded(warp, instruction);
+      mma(warp, instruction, active);
+      break;
     case Code::warp_barrier: warp_barrier(warp, active); break;
     case Code::barrier:
     case Code::barrier_arrive:
+    case Code::bare_barrier:
     case Code::cluster_barrier: return barrier(warp, instruction, active);
     case Code::copy_async: copy_async(warp, instruction, active); break;
     case Code::copy_commit:
@@ -110,6 +114,11 @@ bool execute(Warp& warp, const Instruction& instruction, LaneMask active) {
     case Code::warpgroup_commit:
     case Code::warpgroup_wait: control_warpgroup(warp, instruction, active); break;
     case Code::set_registers: return set_registers(warp, instruction, active);
+    case Code::load_buffer: load_buffer(warp, instruction, active); break;
+    case Code::copy_direct: copy_direct(warp, instruction, active); break;
+    case Code::shared_wait: complete_shared_accesses(warp); break;
+    case Code::set_priority: set_priority(warp, instruction, active); break;
+    case Code::keep_order:
     case Code::launch_dependents:
     case Code::await_predecessor: break;  // One kernel runs at a time.
     case Code::branch:

@@ -13,12 +13,8 @@ template <class C, class T, int Rows, int Columns, int Depth>
 const Kernel grouped_gemm_kernel{"grouped_gemm",
                                  [](Mut<C, Rows, Columns> c, Ref<T, dyn, dyn> a, Ref<T, dyn, dyn, dyn> b) {
   const auto tokens = a.slice(0, c.segment_begin(), c.segment_end());
-  const auto expert = b[c.segment()];
-  Tile<Accumulator<T>, Rows, Columns> sum = 0;
-  for (const auto k : range(ceil_div(a.extent(1), Depth))) {
-    sum = mma(load_tile<Rows, Depth>(tokens, {c.index(0), k}), load_tile<Depth, Columns>(expert, {k, c.index(1)}), sum);
-  }
-  c.store(cast<C>(sum));
+  const auto steps = range(ceil_div(a.extent(1), Depth));
+  c.store(cast<C>(sum_of_products<Rows, Columns, Depth>(tokens, b[c.segment()], 0, c.index(0), c.index(1), steps)));
 }};
 
 }  // namespace detail::library

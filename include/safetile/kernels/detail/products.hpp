@@ -33,6 +33,41 @@ inline auto steps_of_split(const Index& steps, const Index& split, const Index& 
   return range(split * each, min((split + 1) * each, steps));
 }
 
+/// A batch of one matrix serves every position.
+template <class T, int... E>
+Ref<T, dyn, dyn> matrix_of(const Ref<T, E...>& x, const Index& batch) {
+  if constexpr (sizeof...(E) == 2) {
+    return x;
+  } else {
+    return x[min(batch, x.extent(0) - 1)];
+  }
+}
+
+/// This program's tile of a x b, over some steps along K.
+template <int Rows, int Columns, int Depth, class T, int... E, class Steps>
+auto sum_of_products(const Ref<T, E...>& a, const Ref<T, E...>& b, const Index& batch, const Index& row,
+                     const Index& column, const Steps& steps) {
+  const auto left = matrix_of(a, batch);
+  const auto right = matrix_of(b, batch);
+  // Matrix instructions take many rows but few columns, so a tile of few rows is computed as its transpose.
+  constexpr bool turns = Rows < 64 && !std::is_floating_point_v<T>;
+  Tile<Accumulator<T>, turns ? Columns : Rows, turns ? Rows : Columns> sum = 0;
+  for (const auto k : steps) {
+    const auto of_a = load_tile<Rows, Depth>(left, {row, k});
+    const auto of_b = load_tile<Depth, Columns>(right, {k, column});
+    if constexpr (turns) {
+      sum = mma(transpose(of_b), transpose(of_a), sum);
+    } else {
+      sum = mma(of_a, of_b, sum);
+    }
+  }
+  if constexpr (turns) {
+    return transpose(sum);
+  } else {
+    return sum;
+  }
+}
+
 struct Unchanged {
   auto operator()(const auto& sum) const { return sum; }
 };
