@@ -25,7 +25,7 @@ cuda::Binary compile_and_dump(const ir::Function& optimized, const ir::Specializ
 cuda::Binary load_for_cuda(const ir::Function& traced, const ir::Specialization& specialization,
                            const gpu::Target& target) {
   std::string compiler = cuda::nvrtc_identity();
-  cache::encode(target, compiler);
+  cache::encode(target.name, compiler);
   return cache::load_or_compile(traced, specialization, target.name, compiler, [&](const Dump& dump) {
     const cuda::Purpose purpose = dump.is_on() ? cuda::Purpose::inspection : cuda::Purpose::launch;
     cuda::Binary binary =
