@@ -82,6 +82,22 @@ TEMPLATE_TEST_CASE("on sm_90a, a B that lies across K becomes the A of a wgmma",
   for (const char* slow : {"mma.sync", "ld.shared.b", "st.shared.b"}) CHECK_FALSE(uses(compiled, slow));
 }
 
+TEMPLATE_TEST_CASE("two products that fetch their As are not serialised", "", tf32, std::int8_t) {
+  using T = TestType;
+  const Kernel kernel{"gated",
+                      [](Mut<SumOf<T>, 128, 128> z, Ref<T, dyn, dyn> x, Ref<T, dyn, dyn> u, Ref<T, dyn, dyn> v) {
+    Tile<SumOf<T>, 128, 128> first = 0;
+    Tile<SumOf<T>, 128, 128> second = 0;
+    for (auto k : range(ceil_div(x.extent(1), depth<T>))) {
+      const auto rows = load_tile<128, depth<T>>(x, {z.index(0), k});
+      first = mma(rows, load_tile<depth<T>, 128>(u, {k, z.index(1)}), first);
+      second = mma(rows, load_tile<depth<T>, 128>(v, {k, z.index(1)}), second);
+    }
+    z.store(first * second);
+  }};
+  CHECK_FALSE(uses(compile_cleanly(kernel, "sm_90a"), "mma.sync"));
+}
+
 TEST_CASE("floats that are cast to tf32 reach wgmma by wide accesses") {
   const Kernel kernel{"casts", [](Mut<float, 128, 256> c, Ref<float, dyn, dyn> a, Ref<float, dyn, dyn> b) {
     Tile<float, 128, 256> sum = 0;

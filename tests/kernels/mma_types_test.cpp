@@ -48,7 +48,8 @@ TEMPLATE_TEST_CASE("operands across K reach wgmma in tiles of any proportions", 
   check_gemm<TestType, 16, 64, depth / 2>(device, by_rows, by_rows);
   if (!has_wgmma && !is_full_run()) return;
   check_gemm<TestType, 128, 256, depth>(device, by_rows, by_rows);
-  check_gemm<TestType, 256, 64, depth>(device, by_columns, by_rows);
+  check_gemm<TestType, 256, 128, depth>(device, by_columns, by_rows);
+  check_gemm<TestType, 128, 192, depth>(device, by_rows, by_rows);
   check_gemm<TestType, 48, 192, depth / 4>(device, by_rows, by_rows);
   check_gemm<TestType, 64, 64, depth>(device, by_rows, by_rows, {.warps = 8});
 }

@@ -141,7 +141,10 @@ void start_warpgroup_product(Context& context, const Op& product, const Register
 RegisterTile multiply_in_pieces(Context& context, const Op& product) {
   ThreadBuilder& builder = context.builder;
   const Layout& layout = context.layouts.values[product.result()].computed.front();
-  Product pieces(context, product, layout, widest_columns / 2);
+  // Threads that fetch A and write B as well have room only for narrower pieces.
+  const Op* b = context.analysis.definition(context.analysis.source_of_view(product.operands[1]));
+  const bool is_crowded = context.layouts.inputs.contains(&product) && !context.choice.staged_loads.contains(b);
+  Product pieces(context, product, layout, widest_columns / (is_crowded ? 4 : 2));
   const std::vector<Point> offsets = pieces.sum_elements();
   Regs variables(offsets.size());
   for (Reg& variable : variables) variable = builder.variable(context.analysis.type(product.result()).dtype);

@@ -76,11 +76,11 @@ OperandOrigin find_origin(const Analysis& analysis, const Op& product, int opera
 bool has_registers_for_a(const Analysis& analysis, const Shape& sum, int depth_bytes) {
   constexpr int most_in_all = 176;
   const int asked = analysis.specialization.options.warps;
-  // Each warp takes 16 rows or more.
-  const int warps = std::min(asked > 0 ? asked : 2 * warpgroup_warps, power_of_two_factor(sum[0]) / 16);
-  const int threads = warps * analysis.target.lanes;
-  const int for_a = sum[0] * depth_bytes / word_bytes / threads;
-  return for_a <= most_operand_registers && for_a + sum[0] * sum[1] / threads <= most_in_all;
+  const int warps = asked > 0 ? asked : 2 * warpgroup_warps;
+  // Each warp takes 16 rows or more. Those that share rows each hold all of their A.
+  const int row_warps = std::min(warps, power_of_two_factor(sum[0]) / 16);
+  const int for_a = sum[0] * depth_bytes / word_bytes / (row_warps * analysis.target.lanes);
+  return for_a <= most_operand_registers && for_a + sum[0] * sum[1] / (warps * analysis.target.lanes) <= most_in_all;
 }
 
 std::optional<MatrixInstruction> wgmma_for(const Analysis& analysis, const Op& product) {

@@ -47,6 +47,11 @@ class Planner {
     });
   }
 
+  bool fetches_a_across(const Op& product) const {
+    const std::optional<MatrixInstruction>& instruction = choice_.instructions.at(&product);
+    return instruction && instruction->a_transposed;
+  }
+
   void find_carriers(const Op& loop) {
     const ir::Values arguments = ir::carried_arguments(loop);
     for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -60,7 +65,7 @@ class Planner {
     }
     for (const Op& op : loop.regions[0].ops) {
       if (choice_.is_wgmma(op) && !plan_.carriers.contains(&op) && analysis_.constant(op.operands[2]) == Bits{0} &&
-          carried_ + registers(op.result()) > most_tile_registers) {
+          carried_ + (fetches_a_across(op) ? registers_of(op) : registers(op.result())) > most_tile_registers) {
         plan_.in_pieces.insert(&op);
         plan_.is_short_of_registers = true;
       }
@@ -143,6 +148,8 @@ class Planner {
       }
     }
     plan_.at_end[&block] = land(flights, [&](const Flight& flight) {
+      // The next turn would start by waiting for it, and ptxas serialises two of these that are left running.
+      if (fetches_a_across(*flight.product)) return true;
       return loop == nullptr || stages_ == 1 || flight.from_last_turn || !plan_.carriers.contains(flight.product) ||
              reads_scratch(*flight.product, *loop);
     });
