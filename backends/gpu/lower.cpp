@@ -79,6 +79,7 @@ Program fit(const Analysis& analysis, const ScheduleChoice& choice, int least_st
     program = {};
     program.name = analysis.function.name;
     program.signature = analysis.function.parameters;
+    program.architecture = analysis.target.architecture;
     program.lanes = analysis.target.lanes;
     program.stages = pipelines.bytes_per_stage(true) > 0 ? budget.depths.inner : 0;
     program.schedule = choice.warp_specialized ? "warp_specialized" : program.stages > 0 ? "multistage" : "plain";

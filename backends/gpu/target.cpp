@@ -52,9 +52,11 @@ std::optional<Target> amd_target(std::string_view name) {
     target.architecture = Architecture::cdna2;
   } else if (name == "gfx942") {
     target.architecture = Architecture::cdna3;
+    target.fp8_matrix = true;
     target.chiplets = 8;
   } else if (name == "gfx950") {
     target.architecture = Architecture::cdna4;
+    target.fp8_matrix = true;
     target.shared_bytes = 160 * kibibyte;
     target.copy_direct = true;
     target.chiplets = 8;

@@ -9,8 +9,6 @@
 
 namespace safetile::detail::gpu {
 
-enum class Architecture : std::uint8_t { nvidia, cdna2, cdna3, cdna4, rdna3 };
-
 struct Target {
   std::string name;
   Architecture architecture = Architecture::nvidia;

@@ -130,6 +130,8 @@ enum class Code : std::uint8_t {
   hazard,
 };
 
+enum class Architecture : std::uint8_t { nvidia, cdna2, cdna3, cdna4, rdna3 };
+
 /// The instruction set that a matrix instruction belongs to, which fixes how lanes hold its operands.
 enum class MatrixFamily : std::uint8_t {
   mma_sync,  ///< NVIDIA, one warp: A row-major, B column-major.
@@ -151,6 +153,7 @@ struct MatrixInstruction {
   bool overwrites = false;  ///< wgmma: the outputs become the product, whatever they held.
   /// With `overwrites`: they still count as read, so that the vendor's compiler keeps them in the same registers.
   bool stays_in_place = false;
+  bool follows_product = false;  ///< Its A is computed from a sum. This only steers the compiler's layouts.
 };
 
 struct Instruction {
@@ -178,6 +181,7 @@ using Instructions = std::vector<Instruction>;
 
 struct Program {
   std::string name;
+  Architecture architecture = Architecture::nvidia;
   int lanes = 32;
   LaunchPlan plan;
   std::vector<Parameter> signature;  ///< Of the kernel; it tells the simulator which bytes are elements.

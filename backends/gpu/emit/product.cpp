@@ -1,45 +1,14 @@
 #include "backends/gpu/emit/product.hpp"
 
 #include <numeric>
-#include <span>
 
+#include "backends/gpu/emit/multiply_fragments.hpp"
 #include "backends/gpu/emit/product_operand.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
 #include "backends/gpu/layout/matrix_layout.hpp"
 
 namespace safetile::detail::gpu {
 namespace {
-
-Regs emit_mma(ThreadBuilder& builder, const MatrixInstruction& instruction, Regs a, const Regs& b, const Regs& sums) {
-  a.insert(a.end(), b.begin(), b.end());
-  a.insert(a.end(), sums.begin(), sums.end());
-  return builder.emit({.code = Code::mma, .inputs = std::move(a), .matrix = instruction},
-                      std::vector(sums.size(), builder.dtype(sums[0])));
-}
-
-// An instruction on 8-bit floats as two on f16. This reorders K, but in the same way for both operands.
-Regs emit_widened_mma(ThreadBuilder& builder, const MatrixInstruction& instruction, const Regs& a, const Regs& b,
-                      Regs sums) {
-  const MatrixInstruction wide{instruction.family, instruction.m, instruction.n, instruction.k / 2, DType::f16};
-  for (std::size_t half = 0; half < 2; ++half) {
-    const auto widen = [&](const Regs& words) {
-      Regs pairs;
-      for (int pair = 0; pair < 2; ++pair) {
-        for (const Reg word : std::span(words).subspan(half * words.size() / 2, words.size() / 2))
-          pairs.push_back(builder.widen_pair(word, instruction.operand, pair));
-      }
-      return pairs;
-    };
-    const Regs left = widen(a);
-    sums = emit_mma(builder, wide, left, widen(b), sums);
-  }
-  return sums;
-}
-
-bool must_widen(const Analysis& analysis, DType operand) {
-  return is_fp8(operand) && (!analysis.target.fp8_matrix ||
-                             (analysis.target.fp8_short_sums && !analysis.specialization.options.fast_accumulation));
-}
 
 // One step along K of a product by warps.
 void multiply_slice(Context& context, const MatrixInstruction& instruction, const Slice& slice, RegisterTile& sum) {
@@ -52,10 +21,7 @@ void multiply_slice(Context& context, const MatrixInstruction& instruction, cons
       places.push_back(sum.layout.find_register(origin + offset));
       sums.push_back(places.back() < 0 ? builder.like(sum.regs[0], 0) : sum.regs[places.back()]);
     }
-    const Regs& a = slice[0].at(origin[0]);
-    const Regs& b = slice[1].at(origin[1]);
-    sums = must_widen(context.analysis, instruction.operand) ? emit_widened_mma(builder, instruction, a, b, sums)
-                                                             : emit_mma(builder, instruction, a, b, sums);
+    sums = multiply_fragments(context, instruction, slice[0].at(origin[0]), slice[1].at(origin[1]), sums);
     for (std::size_t i = 0; i < places.size(); ++i) {
       if (places[i] >= 0) sum.regs[places[i]] = sums[i];
     }

@@ -30,21 +30,57 @@ Bases operator+(Bases first, const Bases& second) {
 
 bool has_matrix_instruction(DType type) { return is_narrow_float(type) || type == DType::i8 || type == DType::u8; }
 
-// NVIDIA's instructions all take 32 bytes along K, and so do the MFMAs that have 16 rows.
+// NVIDIA's instructions all take 32 bytes along K.
 int instruction_depth(DType operand) { return 32 / size_of(operand); }
+
+// The K of AMD's instructions with 16 rows and columns, or 0. Where 8-bit floats are widened, one stands for two.
+int amd_depth(const Target& target, DType operand, int depth) {
+  const bool doubles = target.architecture == Architecture::cdna4;
+  if (is_fp8(operand)) return 32;
+  if (target.warp_matrix == MatrixFamily::wmma)
+    return has_matrix_instruction(operand) && operand != DType::tf32 ? 16 : 0;
+  switch (operand) {
+    case DType::f16:
+    case DType::bf16: return doubles && depth % 32 == 0 ? 32 : 16;
+    case DType::i8: return doubles && depth % 64 == 0 ? 64 : target.architecture == Architecture::cdna2 ? 16 : 32;
+    case DType::tf32: return 4;
+    // Padding would cost more than the instruction saves.
+    case DType::f32: return depth % 4 == 0 ? 4 : 0;
+    default: return 0;
+  }
+}
+
+bool is_amd(const MatrixInstruction& instruction) {
+  return instruction.family == MatrixFamily::mfma || instruction.family == MatrixFamily::wmma;
+}
 
 // Nothing transposes elements that are not 16 bits wide. So that a lane can still read neighbours together, it takes
 // rows or columns 2i and 2i + 1 of the tile for numbers i and i + 8 of its instructions.
 bool is_interleaved(const MatrixInstruction& instruction, int axis) {
-  return instruction.family != MatrixFamily::mfma && size_of(instruction.operand) != 2 &&
+  return !is_amd(instruction) && size_of(instruction.operand) != 2 &&
          (axis == row ? instruction.a_transposed : instruction.b_transposed);
 }
 
-Fragments mfma_fragments(int in_lane) {
-  const auto operand = [](int outer, int inner, int run) {
-    return Fragment{steps_below(outer, 16) + Bases{{inner, run}, {inner, 2 * run}}, span_of(steps_below(inner, run))};
+// Each quarter of the wave holds a quarter of K. Which one is free as long as A and B agree, so an A that is made from
+// sums stays in their runs of four.
+Fragments mfma_fragments(const MatrixInstruction& instruction) {
+  constexpr int sums = 4;
+  const auto fragment = [](int outer, int inner, int run, int count) {
+    Bases registers = steps_below(inner, run);
+    for (int held = run; held < count; held *= 2) registers.push_back({inner, 4 * held});
+    return Fragment{steps_below(outer, 16) + Bases{{inner, run}, {inner, 2 * run}}, span_of(registers)};
   };
-  return {operand(row, column, in_lane), operand(column, row, in_lane), operand(column, row, 4)};
+  const int count = instruction.k / 4;
+  const int run = instruction.follows_product ? std::min(count, sums) : count;
+  return {fragment(row, column, run, count), fragment(column, row, run, count), fragment(row, column, sums, sums)};
+}
+
+// Each half of the wave holds all of A and B, and gets the sums of every other lane's column. So odd lanes take the
+// last eight columns, which leaves eight neighbours in each lane.
+Fragments wmma_fragments(int depth) {
+  return {{steps_below(row, 16) + Bases(1), span_of(steps_below(column, depth))},
+          {Bases{{column, 8}} + steps_below(column, 8) + Bases(1), span_of(steps_below(row, depth))},
+          {steps_below(row, 16) + Bases{{column, 8}}, span_of(steps_below(column, 8))}};
 }
 
 // With no matrix instruction each thread keeps a small rectangle, so that a value read serves several products.
@@ -69,8 +105,9 @@ Layout scalar_sum_layout(const Shape& shape, BlockShape block) {
 }  // namespace
 
 Fragments fragments_of(const MatrixInstruction& instruction) {
+  if (instruction.family == MatrixFamily::mfma) return mfma_fragments(instruction);
+  if (instruction.family == MatrixFamily::wmma) return wmma_fragments(instruction.k);
   const int in_word = word_bytes / size_of(instruction.operand);
-  if (instruction.family == MatrixFamily::mfma) return mfma_fragments(2 * in_word);
   const auto outer = [&](int axis, int step) {
     return Basis{axis, !is_interleaved(instruction, axis) ? step : step == 8 ? 1 : 2 * step};
   };
@@ -92,10 +129,13 @@ bool starts_instruction(const MatrixInstruction& instruction, const Point& point
          (is_interleaved(instruction, column) ? point[column] / 2 : point[column]) % instruction.n == 0;
 }
 
-std::optional<MatrixInstruction> warp_instruction(const Target& target, DType operand) {
-  const bool is_mfma = target.warp_matrix == MatrixFamily::mfma;
-  if (!has_matrix_instruction(operand) || (is_mfma && operand == DType::u8)) return std::nullopt;
-  return MatrixInstruction{target.warp_matrix, 16, is_mfma ? 16 : 8, instruction_depth(operand), operand};
+std::optional<MatrixInstruction> warp_instruction(const Target& target, DType operand, int depth) {
+  const MatrixInstruction instruction =
+      target.warp_matrix == MatrixFamily::mma_sync
+          ? MatrixInstruction{target.warp_matrix, 16, 8,
+                              has_matrix_instruction(operand) ? instruction_depth(operand) : 0, operand}
+          : MatrixInstruction{target.warp_matrix, 16, 16, amd_depth(target, operand, depth), operand};
+  return instruction.k > 0 ? std::optional(instruction) : std::nullopt;
 }
 
 std::optional<MatrixInstruction> warpgroup_instruction(DType operand, const Shape& sum) {

@@ -23,6 +23,8 @@ struct Fragments {
   Fragment sum;  ///< Over [M, N].
 };
 
+/// AMD's instructions are given B first and A second. That transposes their sums, so that a lane holds neighbours in a
+/// row: stores are wide, and the sums of an MFMA lie as the next one needs its A.
 Fragments fragments_of(const MatrixInstruction& instruction);
 /// Whether the register at `point` of a sum is the first of one instruction.
 bool starts_instruction(const MatrixInstruction& instruction, const Point& point);
@@ -30,8 +32,9 @@ bool starts_instruction(const MatrixInstruction& instruction, const Point& point
 /// The axis of operand 0 (A) or 1 (B) that is K.
 constexpr int depth_axis(int operand) { return 1 - operand; }
 
-/// The instruction of one warp for these operands, if the target has one.
-std::optional<MatrixInstruction> warp_instruction(const Target& target, DType operand);
+/// The instruction of one warp for these operands, if the target has one: the deepest that divides `depth`, or else the
+/// shallowest.
+std::optional<MatrixInstruction> warp_instruction(const Target& target, DType operand, int depth = 0);
 /// The wgmma for a product with this sum, if it has one. Its `n` is the smallest; the emitter widens it.
 std::optional<MatrixInstruction> warpgroup_instruction(DType operand, const Shape& sum);
 /// Whether a wgmma on these operands can have `n` columns.

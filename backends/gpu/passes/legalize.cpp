@@ -49,8 +49,8 @@ void legalize(ir::Function& function, const Target& target) {
       return ir::Values{builder.extract(op.operands[0], positions(builder, shape, ir::row_major_strides(shape)))};
     }
     if (op.code != Opcode::mma) return std::nullopt;
-    const std::optional<MatrixInstruction> instruction = warp_instruction(target, builder.dtype(op.operands[0]));
     const int depth = builder.shape(op.operands[0])[1];
+    const std::optional<MatrixInstruction> instruction = warp_instruction(target, builder.dtype(op.operands[0]), depth);
     if (instruction && !takes_depth(*instruction, depth)) {
       const int padded = (depth / instruction->k + 1) * instruction->k;
       op.operands[0] = pad_with_zeros(builder, op.operands[0], 1, padded);

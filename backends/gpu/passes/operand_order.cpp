@@ -1,6 +1,7 @@
 #include "backends/gpu/passes/operand_order.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "backends/gpu/layout/matrix_layout.hpp"
 
@@ -51,6 +52,14 @@ int inner_axis(const Analysis& analysis, const Op& product, int operand) {
   return across ? operand : depth_axis(operand);
 }
 
+// Whether a tile is a product's sum, or is computed from one element by element.
+bool comes_from_sum(const Analysis& analysis, Value tile, std::set<Value>& seen) {
+  const Op* op = analysis.definition(tile);
+  if (op == nullptr || op->code == Opcode::broadcast || !seen.insert(tile).second) return false;
+  const auto from_sum = [&](Value input) { return comes_from_sum(analysis, input, seen); };
+  return op->code == Opcode::mma || (ir::is_elementwise(op->code) && std::ranges::any_of(op->operands, from_sum));
+}
+
 }  // namespace
 
 OperandOrigin find_origin(const Analysis& analysis, const Op& product, int operand) {
@@ -95,8 +104,12 @@ std::optional<MatrixInstruction> wgmma_for(const Analysis& analysis, const Op& p
 }
 
 std::optional<MatrixInstruction> warp_mma_for(const Analysis& analysis, const Op& product) {
-  std::optional<MatrixInstruction> instruction =
-      warp_instruction(analysis.target, analysis.type(product.operands[0]).dtype);
+  const ir::Type& a = analysis.type(product.operands[0]);
+  std::optional<MatrixInstruction> instruction = warp_instruction(analysis.target, a.dtype, a.shape[1]);
+  if (instruction && instruction->family == MatrixFamily::mfma) {
+    std::set<Value> seen;
+    instruction->follows_product = comes_from_sum(analysis, product.operands[0], seen);
+  }
   if (!instruction || instruction->family != MatrixFamily::mma_sync) return instruction;
   // Interleaving takes 16 rows or columns at a time.
   const auto reads_across = [&](int operand) {

@@ -1,10 +1,12 @@
 // Matrix instructions. The layouts are written from the vendors' descriptions (the PTX ISA, CUTLASS's canonical wgmma
-// layouts, AMD's matrix-core examples) and share nothing with the compiler's, so that each checks the other.
+// layouts, AMD's matrix instruction calculator) and share nothing with the compiler's, so that each checks the other.
 #include <safetile/element.hpp>
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <limits>
 #include <span>
 
 #include "backends/gpu/simulator/instructions.hpp"
@@ -16,7 +18,7 @@ namespace {
 
 /// The rows of A and of the sums that one warp holds, in every family.
 constexpr int warp_rows = 16;
-constexpr int max_depth = 32;
+constexpr int max_depth = 64;
 constexpr int max_columns = 256;
 
 /// A place in an operand: along M or N, and along K. In the sums, along M and along N.
@@ -25,26 +27,49 @@ struct Place {
   int inner;
 };
 
-/// Where a lane's element number `i` lies, for operands with `per_word` elements in a register.
+/// Where a lane's element number `i` lies, for operands of which it holds `count`, with `per_word` in a register.
 struct Fragments {
-  Place (*a)(int lane, int i, int per_word);
-  Place (*b)(int lane, int i, int per_word);
+  Place (*a)(int lane, int i, int per_word, int count);
+  Place (*b)(int lane, int i, int per_word, int count);
   Place (*sum)(int lane, int i);
 };
 
 // A warp of a wgmma holds its 16 rows of A and of the sums as mma.sync does, with more columns.
-constexpr Fragments nvidia_fragments{[](int lane, int i, int per_word) {
+constexpr Fragments nvidia_fragments{[](int lane, int i, int per_word, int /*count*/) {
   const int word = i / per_word;
   return Place{lane / 4 + word % 2 * 8, (lane % 4 + word / 2 * 4) * per_word + i % per_word};
-}, [](int lane, int i, int per_word) {
+}, [](int lane, int i, int per_word, int /*count*/) {
   return Place{lane / 4, (lane % 4 + i / per_word * 4) * per_word + i % per_word};
 }, [](int lane, int i) { return Place{lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2}; }};
 
-constexpr Place mfma_operand(int lane, int i, int per_word) { return {lane % 16, lane / 16 * 2 * per_word + i}; }
-constexpr Fragments amd_fragments{mfma_operand, mfma_operand,
-                                  [](int lane, int i) { return Place{lane / 16 * 4 + i, lane % 16}; }};
+constexpr Place mfma_operand(int lane, int i, int /*per_word*/, int count) {
+  return {lane % 16, lane / 16 * count + i};
+}
+constexpr Fragments mfma_fragments{mfma_operand, mfma_operand,
+                                   [](int lane, int i) { return Place{lane / 16 * 4 + i, lane % 16}; }};
 
-int depth_for(DType operand) {
+constexpr Place wmma_operand(int lane, int i, int /*per_word*/, int /*count*/) { return {lane % 16, i}; }
+constexpr Fragments wmma_fragments{wmma_operand, wmma_operand,
+                                   [](int lane, int i) { return Place{2 * i + lane / 16, lane % 16}; }};
+
+// A chip of no CDNA generation that has MFMA has CDNA3's, without the 8-bit floats.
+bool has_mfma(Architecture chip, DType operand, int k) {
+  switch (operand) {
+    case DType::f32: return k == 4;
+    case DType::f16:
+    case DType::bf16: return k == 16 || (k == 32 && chip == Architecture::cdna4);
+    case DType::f8e4m3:
+    case DType::f8e5m2: return k == 32 && (chip == Architecture::cdna3 || chip == Architecture::cdna4);
+    case DType::i8: return k == (chip == Architecture::cdna2 ? 16 : 32) || (k == 64 && chip == Architecture::cdna4);
+    default: return false;
+  }
+}
+
+bool has_wmma(DType operand, int k) {
+  return k == 16 && (operand == DType::f16 || operand == DType::bf16 || operand == DType::i8 || operand == DType::u8);
+}
+
+int nvidia_depth(DType operand) {
   switch (operand) {
     case DType::tf32: return 8;
     case DType::f16:
@@ -59,17 +84,23 @@ int depth_for(DType operand) {
 
 void check_shape(const Warp& warp, const Instruction& instruction) {
   const MatrixInstruction& matrix = instruction.matrix;
-  bool known = matrix.k == depth_for(matrix.operand) &&
-               (matrix.family == MatrixFamily::wgmma) == (instruction.code == Code::warpgroup_mma);
+  const bool is_square = matrix.m == 16 && matrix.n == 16;
+  const bool has_nvidia_depth = matrix.k == nvidia_depth(matrix.operand);
+  bool known = (matrix.family == MatrixFamily::wgmma) == (instruction.code == Code::warpgroup_mma);
   switch (matrix.family) {
-    case MatrixFamily::mma_sync: known = known && warp.lanes == 32 && matrix.m == 16 && matrix.n == 8; break;
-    case MatrixFamily::wmma: known = false; break;
+    case MatrixFamily::mma_sync:
+      known = known && has_nvidia_depth && warp.lanes == 32 && matrix.m == 16 && matrix.n == 8;
+      break;
     case MatrixFamily::mfma:
-      known = known && warp.lanes == 64 && matrix.m == 16 && matrix.n == 16 && matrix.operand != DType::u8;
+      known = known && warp.lanes == 64 && is_square &&
+              has_mfma(warp.machine->program.architecture, matrix.operand, matrix.k);
+      break;
+    case MatrixFamily::wmma:
+      known = known && warp.lanes == 32 && is_square && has_wmma(matrix.operand, matrix.k);
       break;
     case MatrixFamily::wgmma:
-      known = known && warp.lanes == 32 && warp.machine->program.plan.threads % 128 == 0 && matrix.m == 64 &&
-              matrix.n > 0 && matrix.n <= max_columns &&
+      known = known && has_nvidia_depth && warp.lanes == 32 && warp.machine->program.plan.threads % 128 == 0 &&
+              matrix.m == 64 && matrix.n > 0 && matrix.n <= max_columns &&
               matrix.n % (is_integer(matrix.operand) && matrix.n > 24 ? 16 : 8) == 0;
   }
   if (!known) {
@@ -104,23 +135,46 @@ float decode(DType dtype, const std::byte* element) {
       constexpr std::uint32_t tf32_bits = 0xFFFFE000;
       std::uint32_t bits = 0;
       std::memcpy(&bits, element, sizeof bits);
-      return std::bit_cast<float>(bits & tf32_bits);
+      return std::bit_cast<float>(dtype == DType::tf32 ? bits & tf32_bits : bits);
     }
   }
+}
+
+/// CDNA3's 8-bit floats have an exponent bias of 8 or 16, no infinity, and their one NaN in place of -0.
+float decode_fnuz(DType dtype, int bits) {
+  if (bits == 0x80) return std::numeric_limits<float>::quiet_NaN();
+  const int fraction_bits = dtype == DType::f8e4m3 ? 3 : 2;
+  const int bias = dtype == DType::f8e4m3 ? 8 : 16;
+  const int exponent = (bits & 0x7F) >> fraction_bits;
+  const int significand = bits % (1 << fraction_bits) + (exponent == 0 ? 0 : 1 << fraction_bits);
+  return std::ldexp(static_cast<float>(bits > 0x80 ? -significand : significand),
+                    std::max(exponent, 1) - bias - fraction_bits);
+}
+
+float decode_on(Architecture chip, DType dtype, const std::byte* element) {
+  if (chip == Architecture::cdna3 && is_fp8(dtype)) return decode_fnuz(dtype, std::to_integer<int>(*element));
+  const float value = decode(dtype, element);
+  // CDNA2 flushes subnormal operands of 16 bits.
+  const bool flushes = chip == Architecture::cdna2 && size_of(dtype) == 2 &&
+                       std::abs(value) < (dtype == DType::f16 ? 0x1p-14F : 0x1p-126F);
+  return flushes ? std::copysign(0.0F, value) : value;
 }
 
 /// An operand, indexed by K and then by M or N.
 using Operand = std::array<std::array<float, max_columns>, max_depth>;
 
-void gather(const Warp& warp, std::span<const Reg> words, DType dtype, Place (*layout)(int, int, int), Operand& out) {
+void gather(const Warp& warp, std::span<const Reg> words, DType dtype, Place (*layout)(int, int, int, int),
+            Operand& out) {
   const int size = size_of(dtype);
   const int per_word = word_bytes / size;
-  for (int i = 0; i < std::ssize(words) * per_word; ++i) {
+  const int count = static_cast<int>(words.size()) * per_word;
+  const Architecture chip = warp.machine->program.architecture;
+  for (int i = 0; i < count; ++i) {
     const Bits* row = warp.read(words[i / per_word]);
     for (int lane = 0; lane < warp.lanes; ++lane) {
-      const Place place = layout(lane, i, per_word);
+      const Place place = layout(lane, i, per_word, count);
       out[place.inner][place.outer] =
-          decode(dtype, reinterpret_cast<const std::byte*>(row + lane) + i % per_word * size);
+          decode_on(chip, dtype, reinterpret_cast<const std::byte*>(row + lane) + i % per_word * size);
     }
   }
 }
@@ -142,7 +196,11 @@ void accumulate(Warp& warp, const Instruction& instruction, const Operand& a, co
   }
   for (int m = 0; m < warp_rows; ++m) {
     for (int k = 0; k < matrix.k; ++k) {
-      for (int n = 0; n < columns; ++n) total[m][n] += a[k][m] * b[k][n];
+      if (matrix.operand == DType::f32) {
+        for (int n = 0; n < columns; ++n) total[m][n] = std::fma(a[k][m], b[k][n], total[m][n]);
+      } else {
+        for (int n = 0; n < columns; ++n) total[m][n] += a[k][m] * b[k][n];
+      }
     }
   }
   // By published measurements, a wgmma on 8-bit floats cuts its sums to 13 bits of fraction.
@@ -164,10 +222,15 @@ void accumulate(Warp& warp, const Instruction& instruction, const Operand& a, co
 template <const Fragments& Layout>
 void multiply_fragments(Warp& warp, const Instruction& instruction) {
   const MatrixInstruction& matrix = instruction.matrix;
-  const std::size_t a_words = matrix.m * matrix.k * size_of(matrix.operand) / word_bytes / warp.lanes;
+  const int copies = matrix.family == MatrixFamily::wmma ? 2 : 1;
+  const std::size_t a_words = copies * matrix.m * matrix.k * size_of(matrix.operand) / word_bytes / warp.lanes;
   const std::size_t b_words = a_words * matrix.n / matrix.m;
   const std::span<const Reg> inputs = instruction.inputs;
   if (inputs.size() != a_words + b_words + instruction.outputs.size()) fail("it has the wrong number of inputs");
+  for (const Reg word : inputs.first(copies == 2 ? a_words + b_words : 0)) {
+    const Bits* row = warp.read(word);
+    if (!std::equal(row, row + 16, row + 16)) fail("the two halves of the wave differ in register {}", word);
+  }
   Operand a;
   Operand b;
   gather(warp, inputs.first(a_words), matrix.operand, Layout.a, a);
@@ -241,7 +304,9 @@ void mma(Warp& warp, const Instruction& instruction, LaneMask active) {
   warp.require_all(active);
   check_shape(warp, instruction);
   if (instruction.matrix.family == MatrixFamily::mfma) {
-    multiply_fragments<amd_fragments>(warp, instruction);
+    multiply_fragments<mfma_fragments>(warp, instruction);
+  } else if (instruction.matrix.family == MatrixFamily::wmma) {
+    multiply_fragments<wmma_fragments>(warp, instruction);
   } else {
     multiply_fragments<nvidia_fragments>(warp, instruction);
   }
@@ -284,7 +349,8 @@ void warpgroup_mma(Warp& warp, const Instruction& instruction, LaneMask active) 
     // Nothing promises that a warp reads only the rows of A that it needs, so it counts as reading all of them.
     fetch(warp, reader, inputs[0], matrix.m, matrix.a_transposed, a);
     const int first_row = warp.first_thread / warp.lanes % 4 * warp_rows;
-    for (auto& column : a) std::memmove(column.data(), &column[first_row], warp_rows * sizeof(float));
+    for (auto& column : std::span(a).first(matrix.k))
+      std::memmove(column.data(), &column[first_row], warp_rows * sizeof(float));
   }
   fetch(warp, reader, inputs.back(), matrix.n, matrix.b_transposed, b);
   accumulate<nvidia_fragments>(warp, instruction, a, b, instruction.outputs);
