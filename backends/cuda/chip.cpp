@@ -3,7 +3,12 @@
 #include <fmt/core.h>
 #include <safetile/errors.hpp>
 
+#include <array>
 #include <limits>
+
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/graph.hpp"
+#include "backends/cuda/nvrtc.hpp"
 
 namespace safetile::detail::cuda {
 namespace {
@@ -12,6 +17,12 @@ int attribute(CUdevice device, CUdevice_attribute which) {
   int value = 0;
   check(driver().cuDeviceGetAttribute(&value, which, device), "describe the GPU");
   return value;
+}
+
+std::string model_of(CUdevice device) {
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), static_cast<int>(name.size()) - 1, device), "describe the GPU");
+  return name.data();
 }
 
 gpu::Target target_of(CUdevice device, int index) {
@@ -40,9 +51,129 @@ CUmemoryPool make_pool(int index) {
   return pool;
 }
 
+using gpu::EventHandle;
+using gpu::Status;
+using gpu::StreamHandle;
+
+static_assert(gpu::success == CUDA_SUCCESS && gpu::not_ready == CUDA_ERROR_NOT_READY);
+
+CUstream as_stream(StreamHandle stream) { return static_cast<CUstream>(stream); }
+CUevent as_event(EventHandle event) { return static_cast<CUevent>(event); }
+
+/// Runs a call that makes a handle of the driver's type.
+template <class Made, class Call>
+Status make(void** handle, const Call& call) {
+  Made made{};
+  const CUresult result = call(&made);
+  *handle = reinterpret_cast<void*>(made);
+  return result;
+}
+
+class CudaChip final : public gpu::Chip {
+ public:
+  CudaChip(CUdevice device, int index)
+      : Chip({"CUDA", fmt::format("cuda:{}", index), model_of(device),
+              attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), target_of(device, index)}) {
+    check(api_.cuDevicePrimaryCtxRetain(&context_, device), "create a context");
+    const gpu::ChipScope scope(*this);
+    if (attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) pool_ = make_pool(index);
+  }
+
+  void fail(Status status, std::string_view action) const override {
+    cuda::fail(static_cast<CUresult>(status), action);
+  }
+
+  // A thread that had no context keeps ours, as with the CUDA runtime, so that the next launch sets nothing.
+  gpu::ContextHandle make_current() const override {
+    CUcontext previous = nullptr;
+    check(api_.cuCtxGetCurrent(&previous), "find the current context");
+    if (previous == context_) return nullptr;
+    check(api_.cuCtxSetCurrent(context_), "make its context current");
+    return previous;
+  }
+  void restore(gpu::ContextHandle previous) const noexcept override {
+    api_.cuCtxSetCurrent(static_cast<CUcontext>(previous));
+  }
+
+  bool has_pool() const override { return pool_ != nullptr; }
+  Status allocate(void** data, std::size_t bytes, StreamHandle stream) const override {
+    return make<CUdeviceptr>(data, [&](CUdeviceptr* made) {
+      return has_pool() ? api_.cuMemAllocFromPoolAsync(made, bytes, pool_, as_stream(stream))
+                        : api_.cuMemAlloc(made, bytes);
+    });
+  }
+  Status release(void* data, StreamHandle stream) const override {
+    return has_pool() ? api_.cuMemFreeAsync(device_pointer(data), as_stream(stream))
+                      : api_.cuMemFree(device_pointer(data));
+  }
+  Status allocate_pinned(void** data, std::size_t bytes) const override {
+    return api_.cuMemHostAlloc(data, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+  }
+  Status free_pinned(void* data) const override { return api_.cuMemFreeHost(data); }
+  Status fill(void* data, std::size_t count, int size, std::uint32_t value, StreamHandle stream) const override {
+    const CUdeviceptr start = device_pointer(data);
+    if (size == 1) return api_.cuMemsetD8Async(start, static_cast<std::uint8_t>(value), count, as_stream(stream));
+    if (size == 2) return api_.cuMemsetD16Async(start, static_cast<std::uint16_t>(value), count, as_stream(stream));
+    return api_.cuMemsetD32Async(start, value, count, as_stream(stream));
+  }
+  Status copy(const Transfer& transfer, StreamHandle stream) const override {
+    return api_.cuMemcpyAsync(device_pointer(transfer.target), device_pointer(transfer.source), transfer.bytes,
+                              as_stream(stream));
+  }
+
+  Status create_stream(StreamHandle* stream) const override {
+    return make<CUstream>(stream, [&](CUstream* made) { return api_.cuStreamCreate(made, CU_STREAM_NON_BLOCKING); });
+  }
+  Status query_stream(StreamHandle stream) const override { return api_.cuStreamQuery(as_stream(stream)); }
+  Status wait_for_stream(StreamHandle stream) const override { return api_.cuStreamSynchronize(as_stream(stream)); }
+  Status await_event(EventHandle event, StreamHandle stream) const override {
+    return api_.cuStreamWaitEvent(as_stream(stream), as_event(event), 0);
+  }
+  Status await_signal(const Signal& signal, StreamHandle stream) const override {
+    return api_.cuStreamWaitValue32(as_stream(stream), device_pointer(&signal), 1, CU_STREAM_WAIT_VALUE_EQ);
+  }
+  Status call_on_host(void (*function)(void*), void* data, StreamHandle stream) const override {
+    return api_.cuLaunchHostFunc(as_stream(stream), function, data);
+  }
+  Status create_event(EventHandle* event) const override {
+    return make<CUevent>(event, [&](CUevent* made) { return api_.cuEventCreate(made, CU_EVENT_DISABLE_TIMING); });
+  }
+  Status record_event(EventHandle event, StreamHandle stream) const override {
+    return api_.cuEventRecord(as_event(event), as_stream(stream));
+  }
+  Status query_event(EventHandle event) const override { return api_.cuEventQuery(as_event(event)); }
+  Status wait_for_event(EventHandle event) const override { return api_.cuEventSynchronize(as_event(event)); }
+
+  std::vector<std::byte> compile_support(const std::string& source, std::string_view kernel) const override {
+    return compile_cubin(source, kernel, target.name, Purpose::support).bytes;
+  }
+  Status load_module(gpu::ModuleHandle* module, const std::byte* binary) const override {
+    return make<CUmodule>(module, [&](CUmodule* made) { return api_.cuModuleLoadData(made, binary); });
+  }
+  Status unload_module(gpu::ModuleHandle module) const override {
+    return api_.cuModuleUnload(static_cast<CUmodule>(module));
+  }
+  Status find_function(gpu::FunctionHandle* function, gpu::ModuleHandle module, const char* entry) const override {
+    return make<CUfunction>(function, [&](CUfunction* made) {
+      return api_.cuModuleGetFunction(made, static_cast<CUmodule>(module), entry);
+    });
+  }
+  Status launch(const gpu::KernelCall& call, StreamHandle stream) const override {
+    return api_.cuLaunchKernel(static_cast<CUfunction>(call.function), call.blocks, 1, 1, call.threads, 1, 1,
+                               call.shared_bytes, as_stream(stream), call.parameters, nullptr);
+  }
+
+  std::unique_ptr<gpu::DriverGraph> make_graph() const override { return cuda::make_graph(*this, context_); }
+
+ private:
+  const Driver& api_ = driver();
+  CUcontext context_ = nullptr;  // The primary one, which the CUDA runtime and the libraries on it share.
+  CUmemoryPool pool_ = nullptr;
+};
+
 }  // namespace
 
-Chip open_chip(int index) {
+std::unique_ptr<const gpu::Chip> open_chip(int index) {
   int count = 0;
   check(driver().cuDeviceGetCount(&count), "count the GPUs");
   if (index < 0 || index >= count) {
@@ -52,12 +183,7 @@ Chip open_chip(int index) {
   }
   CUdevice device = 0;
   check(driver().cuDeviceGet(&device, index), "open the GPU");
-  Chip chip{.multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-            .target = target_of(device, index)};
-  check(driver().cuDevicePrimaryCtxRetain(&chip.context, device), "create a context");
-  const ContextScope scope(chip.context);
-  if (attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) chip.pool = make_pool(index);
-  return chip;
+  return std::make_unique<CudaChip>(device, index);
 }
 
 }  // namespace safetile::detail::cuda

@@ -81,27 +81,4 @@ inline void check(CUresult result, std::string_view action) {
 
 inline CUdeviceptr device_pointer(const void* address) { return reinterpret_cast<CUdeviceptr>(address); }
 
-/// Makes a context current on this thread, and then restores another library's. A thread that had none keeps ours,
-/// as with the CUDA runtime, so that the next launch sets nothing.
-class ContextScope {
- public:
-  explicit ContextScope(CUcontext context) {
-    check(driver().cuCtxGetCurrent(&previous_), "find the current context");
-    if (previous_ == context) {
-      previous_ = nullptr;
-    } else {
-      check(driver().cuCtxSetCurrent(context), "make its context current");
-    }
-  }
-  ContextScope(const ContextScope&) = delete;
-  ContextScope& operator=(const ContextScope&) = delete;
-  ~ContextScope() {
-    if (previous_ != nullptr) restore_(previous_);
-  }
-
- private:
-  CUcontext previous_ = nullptr;
-  decltype(&::cuCtxSetCurrent) restore_ = driver().cuCtxSetCurrent;
-};
-
 }  // namespace safetile::detail::cuda

@@ -1,102 +1,86 @@
 #include "backends/cuda/graph.hpp"
 
-#include <algorithm>
-#include <array>
-#include <utility>
-
-#include "backends/cuda/graph_instance.hpp"
-#include "backends/cuda/loaded_kernel.hpp"
+#include <vector>
 
 namespace safetile::detail::cuda {
 namespace {
 
-// A node's flag has one address in every replay. This kernel follows a replay that may fail, moves the first fault to
-// the flag of that replay, and clears the rest. A fault that poisons comes before any that declines, being a lower
-// number.
-constexpr const char* collector_name = "safetile_collect_faults";
-constexpr int collector_threads = 256;
-constexpr const char* collector_source = R"(
-extern "C" __global__ void safetile_collect_faults(unsigned* result, unsigned* flags, unsigned count, unsigned stride) {
-  __shared__ unsigned first;
-  if (threadIdx.x == 0) first = ~0u;
-  __syncthreads();
-  for (unsigned node = threadIdx.x; node < count; node += blockDim.x) {
-    if (flags[node] == ~0u) continue;
-    atomicMin(&first, node * stride + flags[node]);
-    flags[node] = ~0u;
-  }
-  __syncthreads();
-  if (threadIdx.x == 0 && first != ~0u) *result = first;
-}
-)";
+using gpu::Status;
 
-bool any_may_fail(const KernelGraph& kernels) {
-  return std::ranges::any_of(kernels.nodes, [](const KernelNode& node) { return node.code && node.code->may_fail(); });
+CUDA_KERNEL_NODE_PARAMS parameters_of(const gpu::KernelCall& call) {
+  CUDA_KERNEL_NODE_PARAMS kernel{};
+  kernel.func = static_cast<CUfunction>(call.function);
+  kernel.gridDimX = call.blocks;
+  kernel.blockDimX = call.threads;
+  kernel.gridDimY = kernel.gridDimZ = kernel.blockDimY = kernel.blockDimZ = 1;
+  kernel.sharedMemBytes = call.shared_bytes;
+  kernel.kernelParams = call.parameters;
+  return kernel;
 }
 
-bool any_prints(const KernelGraph& kernels) {
-  return std::ranges::any_of(kernels.nodes, [](const KernelNode& node) {
-    return node.code && static_cast<const Launchable&>(*node.code).prints();
-  });
+CUDA_MEMCPY3D parameters_of(const Transfer& transfer) {
+  CUDA_MEMCPY3D copy{};  // NOLINT(bugprone-invalid-enum-default-initialization): the next line sets both.
+  copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  copy.srcDevice = device_pointer(transfer.source);
+  copy.dstDevice = device_pointer(transfer.target);
+  copy.WidthInBytes = transfer.bytes;
+  copy.Height = copy.Depth = 1;
+  return copy;
 }
 
-class LoadedGraph final : public Launchable {
+class CudaGraph final : public gpu::DriverGraph {
  public:
-  /// `collector` is null if no kernel may fail.
-  LoadedGraph(std::shared_ptr<const KernelGraph> kernels, std::shared_ptr<GraphInstance> instance, CUfunction collector)
-      : Launchable(nullptr, any_may_fail(*kernels), any_prints(*kernels)),
-        kernels_(std::move(kernels)),
-        instance_(std::move(instance)),
-        collector_(collector) {
-    for (const KernelNode& node : kernels_->nodes) {
-      if (node.code) most_checks_ = std::max(most_checks_, node.code->check_count());
+  CudaGraph(const gpu::Chip& chip, CUcontext context) : chip_(chip), context_(context) {}
+  ~CudaGraph() override {
+    gpu::clean_up(chip_, [&] {
+      if (executable_ != nullptr) driver().cuGraphExecDestroy(executable_);
+      if (graph_ != nullptr) driver().cuGraphDestroy(graph_);
+    });
+  }
+
+  Status create() override { return driver().cuGraphCreate(&graph_, 0); }
+  Status add_kernel(const gpu::KernelCall& call) override {
+    const CUDA_KERNEL_NODE_PARAMS kernel = parameters_of(call);
+    return driver().cuGraphAddKernelNode(&nodes_.emplace_back(), graph_, nullptr, 0, &kernel);
+  }
+  Status add_copy(const Transfer& transfer) override {
+    const CUDA_MEMCPY3D copy = parameters_of(transfer);
+    return driver().cuGraphAddMemcpyNode(&nodes_.emplace_back(), graph_, nullptr, 0, &copy, context_);
+  }
+  // One edge a call: if a batch starts with a programmatic edge, driver 580 does not wait on its full ones either.
+  Status add_edge(int earlier, int later, bool starts_early) override {
+    CUgraphEdgeData kind{};
+    if (starts_early) {
+      kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+      kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
     }
+    return driver().cuGraphAddDependencies(graph_, &nodes_[earlier], &nodes_[later], &kind, 1);
   }
-
-  void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const override {
-    const ContextScope scope(instance_->context());
-    instance_->launch(stream, kernels_, invocation.arguments);
-    if (!may_fail()) return;
-    std::uint32_t* flags = kernels_->fault_flags;
-    auto count = static_cast<std::uint32_t>(kernels_->nodes.size());
-    auto stride = static_cast<std::uint32_t>(most_checks_);
-    std::array<void*, 4> parameters{static_cast<void*>(&fault_flag), static_cast<void*>(&flags), &count, &stride};
-    check(driver().cuLaunchKernel(collector_, 1, 1, 1, collector_threads, 1, 1, 0, stream, parameters.data(), nullptr),
-          "collect the faults of a graph");
+  Status instantiate() override { return driver().cuGraphInstantiate(&executable_, graph_, 0); }
+  Status update_kernel(int node, const gpu::KernelCall& call) override {
+    const CUDA_KERNEL_NODE_PARAMS kernel = parameters_of(call);
+    return driver().cuGraphExecKernelNodeSetParams(executable_, nodes_[node], &kernel);
   }
-  std::exception_ptr error_for(ir::Fault fault) const override {
-    if (!fault) return nullptr;
-    const int index = ir::check_index(*fault);
-    return kernels_->nodes.at(index / most_checks_).code->error_for(index % most_checks_ + (*fault - index));
+  bool update_copy(int node, const Transfer& transfer) override {
+    const CUDA_MEMCPY3D copy = parameters_of(transfer);
+    return driver().cuGraphExecMemcpyNodeSetParams(executable_, nodes_[node], &copy, context_) == CUDA_SUCCESS;
   }
-
-  const std::shared_ptr<GraphInstance>& instance() const { return instance_; }
+  Status launch(gpu::StreamHandle stream) override {
+    return driver().cuGraphLaunch(executable_, static_cast<CUstream>(stream));
+  }
 
  private:
-  std::shared_ptr<const KernelGraph> kernels_;
-  std::shared_ptr<GraphInstance> instance_;
-  CUfunction collector_;
-  int most_checks_ = 1;
+  const gpu::Chip& chip_;
+  CUcontext context_;
+  CUgraph graph_ = nullptr;  // An update names a node of it, so it is kept.
+  CUgraphExec executable_ = nullptr;
+  std::vector<CUgraphNode> nodes_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Executable> GraphLinker::link(KernelGraph kernels, const Executable* previous) {
-  const auto shared = std::make_shared<const KernelGraph>(std::move(kernels));
-  std::shared_ptr<GraphInstance> instance;
-  if (previous != nullptr) instance = static_cast<const LoadedGraph&>(*previous).instance();
-  if (!instance || !instance->fits(*shared)) instance = std::make_shared<GraphInstance>(chip_, mutex_, shared);
-  return std::make_shared<LoadedGraph>(shared, std::move(instance),
-                                       any_may_fail(*shared) ? fault_collector() : nullptr);
-}
-
-CUfunction GraphLinker::fault_collector() {
-  const std::lock_guard lock(compiling_);
-  if (!collector_) {
-    collector_.emplace(chip_.context,
-                       compile_cubin(collector_source, collector_name, chip_.target.name, Purpose::support).bytes);
-  }
-  return collector_->function(collector_name);
+std::unique_ptr<gpu::DriverGraph> make_graph(const gpu::Chip& chip, CUcontext context) {
+  return std::make_unique<CudaGraph>(chip, context);
 }
 
 }  // namespace safetile::detail::cuda

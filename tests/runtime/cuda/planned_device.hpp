@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "backends/cuda/graph.hpp"
+#include "backends/cuda/chip.hpp"
 #include "backends/cuda/loaded_kernel.hpp"
-#include "backends/cuda/stream_queue.hpp"
+#include "backends/gpu/runtime/device.hpp"
 #include "tests/runtime/cuda/fake/driver.hpp"
 #include "tests/support/host.hpp"
 
@@ -17,31 +17,17 @@ namespace ir = detail::ir;
 using Kind = gpu::KernelParameter::Kind;
 
 /// The CUDA queues and launcher, with the plan that a test gives in place of a compiled one.
-class PlannedBackend final : public detail::Backend {
+class PlannedBackend final : public gpu::GpuBackend {
  public:
-  explicit PlannedBackend(gpu::LaunchPlan plan) : Backend("planned"), plan_(std::move(plan)) {}
+  explicit PlannedBackend(gpu::LaunchPlan plan) : GpuBackend(cuda::open_chip(0)), plan_(std::move(plan)) {}
 
   std::shared_ptr<const detail::Executable> load(const std::shared_ptr<const ir::Function>& traced,
                                                  const ir::Specialization& /*specialization*/) override {
-    return std::make_shared<cuda::LoadedKernel>(chip_, traced, cuda::Binary{"entry", plan_, {}});
+    return std::make_shared<cuda::LoadedKernel>(chip(), traced, cuda::Binary{"entry", plan_, {}});
   }
-  std::shared_ptr<const detail::Executable> link(detail::KernelGraph kernels,
-                                                 const detail::Executable* previous) override {
-    return graphs_.link(std::move(kernels), previous);
-  }
-  detail::Queue& allocation_queue() override { return default_queue(); }
-  std::byte* allocate_pinned(std::int64_t bytes) override {
-    return detail::backend_of(Device::cuda()).allocate_pinned(bytes);
-  }
-  void free_pinned(std::byte* data) override { detail::backend_of(Device::cuda()).free_pinned(data); }
 
  private:
-  std::unique_ptr<detail::Queue> make_queue() override { return cuda::make_stream_queue(*this, chip_, copies_); }
-
   gpu::LaunchPlan plan_;
-  cuda::Chip chip_ = cuda::open_chip(0);
-  cuda::CopyKernels copies_{chip_};
-  cuda::GraphLinker graphs_{chip_, mutex()};
 };
 
 inline Device device_with(gpu::LaunchPlan plan) {

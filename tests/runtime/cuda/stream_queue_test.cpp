@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "backends/cuda/copy_kernels.hpp"
 #include "tests/runtime/cuda/planned_device.hpp"
 
 namespace safetile::testing {
@@ -221,8 +220,8 @@ TEST_CASE("a kernel goes from its lambda through NVRTC to one launch by its plan
 }
 
 TEST_CASE("the copy kernels compile for the oldest and the newest target") {
-  CHECK_FALSE(cuda::compile_copy_kernels("sm_80").bytes.empty());
-  CHECK_FALSE(cuda::compile_copy_kernels("sm_121").bytes.empty());
+  CHECK_FALSE(cuda::compile_cubin(gpu::copy_kernels_source, "copy", "sm_80", cuda::Purpose::support).bytes.empty());
+  CHECK_FALSE(cuda::compile_cubin(gpu::copy_kernels_source, "copy", "sm_121", cuda::Purpose::support).bytes.empty());
 }
 
 TEST_CASE("resources come from the report of ptxas") {

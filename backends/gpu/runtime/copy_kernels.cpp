@@ -1,9 +1,9 @@
-#include "backends/cuda/copy_kernels.hpp"
+#include "backends/gpu/runtime/copy_kernels.hpp"
 
 #include <algorithm>
 #include <array>
 
-namespace safetile::detail::cuda {
+namespace safetile::detail::gpu {
 namespace {
 
 /// Two layouts from their last axis to their first, as the kernel's `Axes` has it.
@@ -13,7 +13,9 @@ struct Axes {
   std::array<std::int64_t, max_rank> source_strides;
 };
 
-constexpr const char* source_text = R"(
+}  // namespace
+
+const char* const copy_kernels_source = R"(
 struct Axes { long long extents[6], target_strides[6], source_strides[6]; };
 
 #define FOR_EACH(i, count) \
@@ -42,36 +44,29 @@ extern "C" __global__ void safetile_copy(void* target, const void* source, long 
 }
 )";
 
-}  // namespace
-
-Cubin compile_copy_kernels(std::string_view architecture) {
-  return compile_cubin(source_text, "safetile_copy", architecture, Purpose::support);
-}
-
-void CopyKernels::fill_64_bits(CUstream stream, std::byte* data, std::int64_t count, Bits value) {
+void CopyKernels::fill_64_bits(StreamHandle stream, std::byte* data, std::int64_t count, Bits value) {
   std::array<void*, 3> parameters{static_cast<void*>(&data), &count, &value};
   launch(stream, "safetile_fill", count, parameters.data());
 }
 
-void CopyKernels::copy(CUstream stream, const Strided& target, const Strided& source, int element_size) {
+void CopyKernels::copy(StreamHandle stream, const Strided& target, const Strided& source, int element_size) {
   std::int64_t count = target.layout.size();
   Axes axes{target.layout.extents, target.layout.strides, source.layout.strides};
   for (auto* list : {&axes.extents, &axes.target_strides, &axes.source_strides}) std::ranges::reverse(*list);
-  CUdeviceptr to = device_pointer(target.first);
-  CUdeviceptr from = device_pointer(source.first);
-  std::array<void*, 5> parameters{&to, &from, &count, &axes, &element_size};
+  std::byte* to = target.first;
+  std::byte* from = source.first;
+  std::array<void*, 5> parameters{static_cast<void*>(&to), static_cast<void*>(&from), &count, &axes, &element_size};
   launch(stream, "safetile_copy", count, parameters.data());
 }
 
-void CopyKernels::launch(CUstream stream, const char* name, std::int64_t count, void** parameters) {
+void CopyKernels::launch(StreamHandle stream, const char* name, std::int64_t count, void** parameters) {
   constexpr int threads = 256;
   constexpr int blocks_per_multiprocessor = 32;
-  if (!module_) module_.emplace(chip_.context, compile_copy_kernels(chip_.target.name).bytes);
+  if (!module_) module_.emplace(chip_, chip_.compile_support(copy_kernels_source, "safetile_copy"));
   const auto blocks =
       std::min<std::int64_t>((count + threads - 1) / threads, chip_.multiprocessors * blocks_per_multiprocessor);
-  check(driver().cuLaunchKernel(module_->function(name), static_cast<unsigned>(blocks), 1, 1, threads, 1, 1, 0, stream,
-                                parameters, nullptr),
-        "copy or fill a tensor");
+  chip_.check(chip_.launch({module_->function(name), static_cast<unsigned>(blocks), threads, 0, parameters}, stream),
+              "copy or fill a tensor");
 }
 
-}  // namespace safetile::detail::cuda
+}  // namespace safetile::detail::gpu

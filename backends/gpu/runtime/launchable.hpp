@@ -4,10 +4,10 @@
 #include <memory>
 #include <utility>
 
-#include "backends/cuda/driver.hpp"
+#include "backends/gpu/runtime/chip.hpp"
 #include "runtime/queue.hpp"
 
-namespace safetile::detail::cuda {
+namespace safetile::detail::gpu {
 
 /// What a stream launches as one step: a kernel, or a graph of them.
 class Launchable : public Executable {
@@ -15,12 +15,12 @@ class Launchable : public Executable {
   Launchable(std::shared_ptr<const ir::Function> traced, bool may_fail, bool prints)
       : Executable(std::move(traced), may_fail), prints_(prints) {}
 
-  /// Needs the device's mutex, but not its context. `fault_flag` is used if may_fail().
-  virtual void launch(CUstream stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const = 0;
+  /// Needs the device's mutex, but no ChipScope. `fault_flag` is used if may_fail().
+  virtual void launch(StreamHandle stream, const ir::Invocation& invocation, const std::uint32_t* fault_flag) const = 0;
   bool prints() const { return prints_; }
 
  private:
   bool prints_;
 };
 
-}  // namespace safetile::detail::cuda
+}  // namespace safetile::detail::gpu

@@ -1,6 +1,6 @@
 // A launch costs one driver call. The host learns that steps have finished only when it waits or polls, and events are
 // recorded only for a conflict between streams, a poll, or once in many launches.
-#include "backends/cuda/stream_queue.hpp"
+#include "backends/gpu/runtime/stream_queue.hpp"
 
 #include <fmt/core.h>
 
@@ -11,10 +11,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "backends/cuda/launchable.hpp"
 #include "backends/gpu/launch_plan.hpp"
+#include "backends/gpu/runtime/launchable.hpp"
 
-namespace safetile::detail::cuda {
+namespace safetile::detail::gpu {
 namespace {
 
 /// Keeps the records of a program that never waits from growing.
@@ -23,17 +23,17 @@ constexpr int launches_per_mark = Queue::most_in_flight / 4;
 class StreamQueue final : public Queue {
  public:
   StreamQueue(Backend& backend, const Chip& chip, CopyKernels& copies) : Queue(backend), chip_(chip), copies_(copies) {
-    const ContextScope scope(chip_.context);
-    check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+    const ChipScope scope(chip_);
+    check(chip_.create_stream(&stream_), "create a stream");
   }
 
   void* native_handle() const override { return stream_; }
 
   bool poll(Serial serial) override {
     if (has_finished(serial)) return true;
-    const ContextScope scope(chip_.context);
-    if (is_done(driver().cuStreamQuery(stream_))) {
-      if (has_printed_) check(driver().cuStreamSynchronize(stream_), "flush what a kernel printed");
+    const ChipScope scope(chip_);
+    if (is_done(chip_.query_stream(stream_))) {
+      if (has_printed_) check(chip_.wait_for_stream(stream_), "flush what a kernel printed");
       retire(end().serial);
     } else {
       mark_from(serial);
@@ -44,48 +44,43 @@ class StreamQueue final : public Queue {
 
   void wait(Serial serial) override {
     if (has_finished(serial)) return;
-    const ContextScope scope(chip_.context);
+    const ChipScope scope(chip_);
     std::unique_lock lock(backend().mutex());
     if (has_finished(serial)) return;
     const Mark* const earliest = find_mark(serial);
     const Mark awaited = earliest != nullptr ? *earliest : Mark{end().serial, nullptr};
     lock.unlock();
     // If another thread records this event again meanwhile, it is at a later point of the same stream.
-    check(awaited.event != nullptr ? driver().cuEventSynchronize(awaited.event) : driver().cuStreamSynchronize(stream_),
+    check(awaited.event != nullptr ? chip_.wait_for_event(awaited.event) : chip_.wait_for_stream(stream_),
           "finish the queued work");
     lock.lock();
     retire(awaited.serial);
   }
 
   std::byte* allocate(std::int64_t bytes) override {
-    const ContextScope scope(chip_.context);
+    const ChipScope scope(chip_);
     // An atomic on a narrow element swaps the whole word around it.
     const std::int64_t padded = (bytes + 3) / 4 * 4;
-    CUdeviceptr data = 0;
-    const CUresult result = chip_.pool != nullptr ? driver().cuMemAllocFromPoolAsync(&data, padded, chip_.pool, stream_)
-                                                  : driver().cuMemAlloc(&data, padded);
-    if (result != CUDA_SUCCESS) fail(result, fmt::format("allocate {} bytes on {}", bytes, backend().name()));
+    void* data = nullptr;
+    const Status status = chip_.allocate(&data, padded, stream_);
+    if (status != success) chip_.fail(status, fmt::format("allocate {} bytes on {}", bytes, backend().name()));
     count_step();
-    return reinterpret_cast<std::byte*>(data);
+    return static_cast<std::byte*>(data);
   }
 
   void release(std::byte* data) override {
-    const ContextScope scope(chip_.context);
-    if (chip_.pool != nullptr) return check(driver().cuMemFreeAsync(device_pointer(data), stream_), "free a tensor");
-    check(driver().cuStreamSynchronize(stream_), "finish the queued work");
-    check(driver().cuMemFree(device_pointer(data)), "free a tensor");
+    const ChipScope scope(chip_);
+    if (!chip_.has_pool()) check(chip_.wait_for_stream(stream_), "finish the queued work");
+    check(chip_.release(data, stream_), "free a tensor");
   }
 
   void fill(std::byte* data, std::int64_t count, int element_size, Bits value) override {
-    const ContextScope scope(chip_.context);
-    const CUdeviceptr start = device_pointer(data);
+    const ChipScope scope(chip_);
     const auto low = static_cast<std::uint32_t>(value);
-    if (element_size == 1) {
-      check(driver().cuMemsetD8Async(start, static_cast<std::uint8_t>(low), count, stream_), "fill a tensor");
-    } else if (element_size == 2) {
-      check(driver().cuMemsetD16Async(start, static_cast<std::uint16_t>(low), count, stream_), "fill a tensor");
-    } else if (element_size == 4 || value >> 32 == low) {
-      check(driver().cuMemsetD32Async(start, low, count * (element_size / 4), stream_), "fill a tensor");
+    if (element_size <= 4) {
+      check(chip_.fill(data, count, element_size, low, stream_), "fill a tensor");
+    } else if (value >> 32 == low) {
+      check(chip_.fill(data, 2 * count, 4, low, stream_), "fill a tensor");
     } else {
       copies_.fill_64_bits(stream_, data, count, value);
     }
@@ -101,35 +96,32 @@ class StreamQueue final : public Queue {
       return call([to = target.first, from = source.first, bytes] { std::memcpy(to, from, bytes); },
                   outcome ? outcome : std::make_shared<Outcome>(Outcome::Inputs()));
     }
-    const ContextScope scope(chip_.context);
+    const ChipScope scope(chip_);
     if (is_packed) {
-      // Addresses are unified, so the driver knows which side is pinned host memory.
-      check(driver().cuMemcpyAsync(device_pointer(target.first), device_pointer(source.first), bytes, stream_),
-            "copy a tensor");
+      check(chip_.copy({target.first, source.first, bytes}, stream_), "copy a tensor");
     } else {
       copies_.copy(stream_, target, source, element_size);
     }
     note_step(outcome);
   }
 
-  // The callback may not call CUDA, nor take the device's mutex, whose holder may be waiting for room in this stream.
-  // After a context error it never runs, so nothing waits for it but through the driver.
+  // The callback may not call the driver, nor take the device's mutex, whose holder may be waiting for room in this
+  // stream. After a context error it never runs, so nothing waits for it but through the driver.
   void call(std::function<void()> body, const std::shared_ptr<Outcome>& outcome) override {
-    const ContextScope scope(chip_.context);
+    const ChipScope scope(chip_);
     auto stage = std::make_unique<Stage>(Stage{std::move(body), outcome.get()});
-    const CUhostFn run = [](void* data) {
+    const auto run = [](void* data) {
       const auto& queued = *static_cast<const Stage*>(data);
       queued.outcome->run_stage(queued.body);
     };
-    check(driver().cuLaunchHostFunc(stream_, run, stage.get()), "queue a host stage");
+    check(chip_.call_on_host(run, stage.get(), stream_), "queue a host stage");
     note_step(outcome);
     unsettled_.back().stage = std::move(stage);
   }
 
   void await_signal(const Signal& signal) override {
-    const ContextScope scope(chip_.context);
-    check(driver().cuStreamWaitValue32(stream_, device_pointer(&signal), 1, CU_STREAM_WAIT_VALUE_EQ),
-          "wait for another device");
+    const ChipScope scope(chip_);
+    check(chip_.await_signal(signal, stream_), "wait for another device");
     count_step();
   }
 
@@ -152,7 +144,7 @@ class StreamQueue final : public Queue {
   /// An event that was recorded after the first `serial` steps.
   struct Mark {
     Serial serial;
-    CUevent event;
+    EventHandle event;
   };
   struct Stage {
     std::function<void()> body;
@@ -169,14 +161,16 @@ class StreamQueue final : public Queue {
 
   static StreamQueue& queue_of(Ticket ticket) { return static_cast<StreamQueue&>(*ticket.queue); }
 
-  static bool is_done(CUresult query) {
-    if (query != CUDA_ERROR_NOT_READY) check(query, "finish the queued work");
-    return query == CUDA_SUCCESS;
+  void check(Status status, std::string_view action) const { chip_.check(status, action); }
+
+  bool is_done(Status query) const {
+    if (query != not_ready) check(query, "finish the queued work");
+    return query == success;
   }
 
   void await(Ticket ticket) override {
-    const ContextScope scope(chip_.context);
-    check(driver().cuStreamWaitEvent(stream_, queue_of(ticket).mark_from(ticket.serial), 0), "order two streams");
+    const ChipScope scope(chip_);
+    check(chip_.await_event(queue_of(ticket).mark_from(ticket.serial), stream_), "order two streams");
     count_step();
   }
 
@@ -196,14 +190,13 @@ class StreamQueue final : public Queue {
   // Flags are in host memory that the GPU can write, so a kernel that does not fail costs no copy and no clearing.
   [[gnu::noinline]] std::uint32_t* spare_flag() {
     if (spare_flags_.empty()) {
-      const ContextScope scope(chip_.context);
+      const ChipScope scope(chip_);
       constexpr std::size_t batch = 1024;
       void* memory = nullptr;
-      check(driver().cuMemHostAlloc(&memory, batch * sizeof(std::uint32_t), CU_MEMHOSTALLOC_DEVICEMAP),
-            "allocate fault flags");
+      check(chip_.allocate_pinned(&memory, batch * sizeof(std::uint32_t)), "allocate fault flags");
       for (std::uint32_t& flag : std::span(static_cast<std::uint32_t*>(memory), batch)) spare_flags_.push_back(&flag);
     }
-    *spare_flags_.back() = gpu::no_fault;
+    *spare_flags_.back() = no_fault;
     return spare_flags_.back();
   }
 
@@ -213,28 +206,28 @@ class StreamQueue final : public Queue {
   }
 
   /// The earliest event at or after a point, recorded now if there is none.
-  CUevent mark_from(Serial serial) {
+  EventHandle mark_from(Serial serial) {
     if (const Mark* const known = find_mark(serial)) return known->event;
     retire_passed_marks();
     if (spare_events_.empty()) {
-      CUevent event = nullptr;
-      check(driver().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event");
+      EventHandle event = nullptr;
+      check(chip_.create_event(&event), "create an event");
       spare_events_.push_back(event);
     }
-    check(driver().cuEventRecord(spare_events_.back(), stream_), "record an event");
+    check(chip_.record_event(spare_events_.back(), stream_), "record an event");
     marks_.push_back({end().serial, spare_events_.back()});
     spare_events_.pop_back();
     return marks_.back().event;
   }
 
   [[gnu::noinline]] void mark_end() {
-    const ContextScope scope(chip_.context);
+    const ChipScope scope(chip_);
     mark_from(end().serial);
   }
 
   void retire_passed_marks() {
-    while (!marks_.empty() && is_done(driver().cuEventQuery(marks_.front().event))) {
-      if (has_printed_) check(driver().cuEventSynchronize(marks_.front().event), "flush what a kernel printed");
+    while (!marks_.empty() && is_done(chip_.query_event(marks_.front().event))) {
+      if (has_printed_) check(chip_.wait_for_event(marks_.front().event), "flush what a kernel printed");
       retire(marks_.front().serial);
     }
   }
@@ -257,19 +250,19 @@ class StreamQueue final : public Queue {
     }
     if (step.flag == nullptr) return step.outcome->settle();
     const std::uint32_t fault = *static_cast<volatile std::uint32_t*>(step.flag);
-    step.outcome->settle(step.code->error_for(fault == gpu::no_fault ? ir::Fault() : static_cast<int>(fault)));
+    step.outcome->settle(step.code->error_for(fault == no_fault ? ir::Fault() : static_cast<int>(fault)));
     spare_flags_.push_back(step.flag);
   }
 
   const Chip& chip_;
   CopyKernels& copies_;
-  CUstream stream_ = nullptr;
+  StreamHandle stream_ = nullptr;
   std::uint64_t launches_ = 0;
   std::deque<Mark> marks_;
   std::deque<Unsettled> unsettled_;
   std::unordered_map<std::shared_ptr<const Executable>, Serial> running_code_;  // With its last launch.
   decltype(running_code_)::value_type* latest_code_ = nullptr;                  // Spares a repeated launch the search.
-  std::vector<CUevent> spare_events_;
+  std::vector<EventHandle> spare_events_;
   std::vector<std::uint32_t*> spare_flags_;
   /// The driver writes out what kernels printed when it is asked to wait, and not when it is polled.
   bool has_printed_ = false;
@@ -281,4 +274,4 @@ std::unique_ptr<Queue> make_stream_queue(Backend& backend, const Chip& chip, Cop
   return std::make_unique<StreamQueue>(backend, chip, copies);
 }
 
-}  // namespace safetile::detail::cuda
+}  // namespace safetile::detail::gpu

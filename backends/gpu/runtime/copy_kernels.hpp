@@ -1,0 +1,34 @@
+// The fills and copies that the driver has no call for.
+#pragma once
+
+#include <safetile/detail/layout.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "backends/gpu/runtime/chip.hpp"
+#include "backends/gpu/runtime/module.hpp"
+#include "runtime/queue.hpp"
+
+namespace safetile::detail::gpu {
+
+/// For Chip::compile_support.
+extern const char* const copy_kernels_source;
+
+/// Compiled when first needed. Each call needs the device's mutex and a ChipScope.
+class CopyKernels {
+ public:
+  explicit CopyKernels(const Chip& chip) : chip_(chip) {}
+
+  void fill_64_bits(StreamHandle stream, std::byte* data, std::int64_t count, Bits value);
+  void copy(StreamHandle stream, const Strided& target, const Strided& source, int element_size);
+
+ private:
+  void launch(StreamHandle stream, const char* name, std::int64_t count, void** parameters);
+
+  const Chip& chip_;
+  std::optional<Module> module_;
+};
+
+}  // namespace safetile::detail::gpu

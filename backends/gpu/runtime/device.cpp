@@ -1,0 +1,35 @@
+#include "backends/gpu/runtime/device.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <mutex>
+
+#include "backends/gpu/runtime/stream_queue.hpp"
+
+namespace safetile::detail::gpu {
+
+std::byte* GpuBackend::allocate_pinned(std::int64_t bytes) {
+  const ChipScope scope(*chip_);
+  void* data = nullptr;
+  const Status status = chip_->allocate_pinned(&data, bytes);
+  if (status != success) chip_->fail(status, fmt::format("allocate {} bytes of pinned memory", bytes));
+  return static_cast<std::byte*>(data);
+}
+
+void GpuBackend::free_pinned(std::byte* data) {
+  const ChipScope scope(*chip_);
+  chip_->check(chip_->free_pinned(data), "free pinned memory");
+}
+
+std::unique_ptr<Queue> GpuBackend::make_queue() { return make_stream_queue(*this, *chip_, copies_); }
+
+Device open_once(const std::string& name, const std::function<std::unique_ptr<Backend>()>& open) {
+  static std::mutex mutex;
+  static auto* const devices = new std::map<std::string, Device>;
+  const std::lock_guard lock(mutex);
+  if (!devices->contains(name)) devices->emplace(name, Backend::install(open()));
+  return devices->at(name);
+}
+
+}  // namespace safetile::detail::gpu

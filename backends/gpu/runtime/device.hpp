@@ -1,0 +1,50 @@
+#pragma once
+
+#include <safetile/device.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "backends/gpu/runtime/chip.hpp"
+#include "backends/gpu/runtime/copy_kernels.hpp"
+#include "backends/gpu/runtime/graph.hpp"
+#include "runtime/backend.hpp"
+
+namespace safetile::detail::gpu {
+
+/// A GPU of any vendor, which adds only `load`.
+class GpuBackend : public Backend {
+ public:
+  explicit GpuBackend(std::unique_ptr<const Chip> chip) : Backend(chip->name), chip_(std::move(chip)) {}
+
+  const Chip& chip() const { return *chip_; }
+
+  std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* previous) override {
+    return graphs_.link(std::move(kernels), previous);
+  }
+  int processors() const override { return chip_->multiprocessors; }
+  int shared_bytes() const override { return chip_->target.shared_bytes; }
+  const std::string& model() const override { return chip_->model; }
+  // Blocks that wait hold their place, so those of a larger kernel could crowd out work that is able to run.
+  std::int64_t most_early_programs() const override {
+    return chip_->target.dependent_launch ? chip_->multiprocessors : 0;
+  }
+  bool has_clusters() const override { return chip_->target.warpgroup_matrix; }
+  // The pool reuses memory at once, and with no event, only on the stream that freed it.
+  Queue& allocation_queue() override { return default_queue(); }
+  std::byte* allocate_pinned(std::int64_t bytes) override;
+  void free_pinned(std::byte* data) override;
+
+ private:
+  std::unique_ptr<Queue> make_queue() override;
+
+  std::unique_ptr<const Chip> chip_;
+  CopyKernels copies_{*chip_};
+  GraphLinker graphs_{*chip_, mutex()};
+};
+
+/// The device of that name, such as "cuda:0", which `open` makes if this is the first call to succeed.
+Device open_once(const std::string& name, const std::function<std::unique_ptr<Backend>()>& open);
+
+}  // namespace safetile::detail::gpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/gpu/runtime/chip.hpp"
+#include "backends/gpu/runtime/copy_kernels.hpp"
+#include "runtime/backend.hpp"
+
+namespace safetile::detail::gpu {
+
+/// A queue on a new stream of the driver's. `chip` and `copies` belong to `backend`.
+std::unique_ptr<Queue> make_stream_queue(Backend& backend, const Chip& chip, CopyKernels& copies);
+
+}  // namespace safetile::detail::gpu
