@@ -29,6 +29,7 @@ add_subdirectory(runtime)
 add_subdirectory(backends/cpu)
 add_subdirectory(backends/gpu)
 add_subdirectory(backends/cuda)
+add_subdirectory(backends/amd)
 add_subdirectory(jit)
 
 if(SAFETILE_BUILD_TESTS)

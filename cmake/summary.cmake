@@ -12,4 +12,5 @@ if(SAFETILE_HAS_CUDA)
   set(cuda "yes (toolkit ${CUDAToolkit_VERSION}; NVRTC and the driver are opened at run time)")
 endif()
 
-message(NOTICE "safetile ${PROJECT_VERSION}, back ends:\n  reference  yes\n  cpu        ${cpu}\n  cuda       ${cuda}")
+message(NOTICE "safetile ${PROJECT_VERSION}, back ends:\n  reference  yes\n  cpu        ${cpu}\n  cuda       ${cuda}\n"
+               "  amd        yes (ROCm is opened at run time)")

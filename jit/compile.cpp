@@ -31,10 +31,13 @@ namespace {
 Artifacts compile_for(std::string_view target, const KernelState& kernel, const Options& options) {
   ir::Function function = kernel.function();
   check_options(function, {}, options);
-  const std::optional<gpu::Target> chip = gpu::nvidia_target(target);
+  std::optional<gpu::Target> chip = gpu::nvidia_target(target);
+  if (!chip) chip = gpu::amd_target(target);
   if (!chip && target != "cpu" && target != "reference") {
     ir::refuse(function, {},
-               fmt::format("there is no target '{}'; use cpu, reference, or sm_80 to sm_121, such as sm_90a", target));
+               fmt::format("there is no target '{}'; use cpu, reference, gfx90a, gfx942, gfx950, gfx1100, or sm_80 to "
+                           "sm_121, such as sm_90a",
+                           target));
   }
   ir::Specialization dense = ir::assume_dense(function.parameters, options);
   if (!chip || !chip->warpgroup_matrix || !kernel.has_mma()) dense.even_grid_axes = 0;
@@ -45,7 +48,9 @@ Artifacts compile_for(std::string_view target, const KernelState& kernel, const 
     ir::bind_partitions(function, dense);
   } else {
     function = dump.optimize(function, dense);
-    artifacts = chip ? compile_for_cuda(function, dense, *chip, dump) : compile_for_cpu(function, dense, dump);
+    artifacts = !chip            ? compile_for_cpu(function, dense, dump)
+                : chip->is_amd() ? compile_for_amd(function, dense, *chip, dump)
+                                 : compile_for_cuda(function, dense, *chip, dump);
   }
   artifacts.ir = ir::print(function);
   artifacts.resources.checks = list_checks(function);

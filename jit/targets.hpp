@@ -30,6 +30,8 @@ std::optional<gpu::Target> find_gpu_target(std::string_view name);
 Artifacts compile_for_cpu(const ir::Function& optimized, const ir::Specialization& specialization, const Dump& dump);
 Artifacts compile_for_cuda(const ir::Function& optimized, const ir::Specialization& specialization,
                            const gpu::Target& target, const Dump& dump = {});
+Artifacts compile_for_amd(const ir::Function& optimized, const ir::Specialization& specialization,
+                          const gpu::Target& target, const Dump& dump = {});
 /// For Resources::checks.
 std::vector<std::string> list_checks(const ir::Function& optimized);
 

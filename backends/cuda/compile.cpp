@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backends/cuda/source.hpp"
+#include "backends/gpu/source/printer.hpp"
 
 namespace safetile::detail::cuda {
 

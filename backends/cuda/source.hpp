@@ -6,8 +6,6 @@
 
 namespace safetile::detail::cuda {
 
-/// The name of the device function: the kernel's, made an identifier.
-std::string entry_name(const gpu::Program& program);
 /// CUDA C++ that includes no header, so that NVRTC compiles it quickly.
 std::string print_source(const gpu::Program& program);
 

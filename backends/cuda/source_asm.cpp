@@ -5,12 +5,16 @@
 #include <span>
 #include <utility>
 
-#include "backends/cuda/source_scalar.hpp"
+#include "backends/gpu/source/printer.hpp"
+#include "backends/gpu/source/scalar.hpp"
 #include "ir/diagnostics.hpp"
 
 namespace safetile::detail::cuda {
 namespace {
 
+using gpu::bitcast;
+using gpu::bits_type;
+using gpu::c_type;
 using gpu::Code;
 using gpu::Instruction;
 using gpu::Reg;
@@ -139,21 +143,6 @@ std::string native_atomic(Combine how, DType dtype) {
   }
 }
 
-std::string updated_value(const gpu::Program& program, const Instruction& instruction, DType dtype) {
-  std::string value = name_of(program, instruction.inputs[1]);
-  const auto bits = [&](const std::string& text) { return bitcast(text, dtype, bits_type(dtype)); };
-  if (instruction.combine == Combine::exchange) return value;
-  if (instruction.combine == Combine::compare_exchange) {
-    return fmt::format("({} == {} ? {} : old)", bits("old"), bits(name_of(program, instruction.inputs[2])), value);
-  }
-  constexpr std::array operations{Opcode::add,     Opcode::min,    Opcode::max,
-                                  Opcode::bit_and, Opcode::bit_or, Opcode::bit_xor};
-  const DType wide = compute_type(dtype);
-  const auto widen = [&](const std::string& text) { return expression(Opcode::cast, wide, dtype, {text}); };
-  const Opcode operation = operations[static_cast<int>(instruction.combine) - static_cast<int>(Combine::add)];
-  return expression(Opcode::cast, dtype, wide, {expression(operation, wide, wide, {widen("old"), widen(value)})});
-}
-
 // Swaps the word around the element until no other thread has changed it meanwhile.
 std::string emulated_atomic(const gpu::Program& program, const Instruction& instruction, DType dtype) {
   const DType word = size_of(dtype) == 8 ? DType::u64 : DType::u32;
@@ -173,7 +162,7 @@ std::string emulated_atomic(const gpu::Program& program, const Instruction& inst
       fmt::arg("type", c_type(dtype)), fmt::arg("old", bitcast("guess >> shift", bits_type(dtype), dtype)),
       fmt::arg("ones", ~Bits{0} >> (64 - 8 * size_of(dtype))),
       fmt::arg("next", fmt::format("({})({})", c_type(bits_type(dtype)),
-                                   bitcast(updated_value(program, instruction, dtype), dtype, bits_type(dtype)))),
+                                   bitcast(updated_value(program, instruction), dtype, bits_type(dtype)))),
       fmt::arg("space", global ? "gpu.global" : "cta.shared"), fmt::arg("bits", 8 * size_of(word)),
       fmt::arg("kind", constraint(word)), fmt::arg("pointer_kind", global ? 'l' : 'r'),
       fmt::arg("result",
@@ -314,30 +303,12 @@ std::string pins(const gpu::Program& program, const Regs& regs) {
 
 }  // namespace
 
-std::string name_of(const gpu::Program& program, Reg reg) {
-  const gpu::Register& named = program.registers[reg];
-  if (named.kind == gpu::Register::Kind::constant) return literal(named.dtype, named.bits);
-  return fmt::format("{}{}", named.kind == gpu::Register::Kind::variable ? 'v' : 'r', reg);
-}
-
 std::string asm_statement(const gpu::Program& program, const Instruction& instruction) {
   Asm a(program, instruction);
   const int count = instruction.count;
   const char* transposed = instruction.transposed ? ".trans" : "";
   switch (instruction.code) {
     case Code::pack_cast: return pack_cast(program, instruction);
-    case Code::pick_bytes:
-      return fmt::format("{} = st_pick({}, {}, {});", name_of(program, instruction.outputs[0]),
-                         name_of(program, instruction.inputs[0]), name_of(program, instruction.inputs[1]),
-                         name_of(program, instruction.inputs[2]));
-    case Code::compute_pair:
-      return fmt::format("{} = st_{}_{}x2({}, {});", name_of(program, instruction.outputs[0]),
-                         ir::info(instruction.opcode).name, detail::name_of(instruction.dtype),
-                         name_of(program, instruction.inputs[0]), name_of(program, instruction.inputs[1]));
-    case Code::widen_pair:
-      return fmt::format("{} = st_widen_{}({} >> {});", name_of(program, instruction.outputs[0]),
-                         detail::name_of(instruction.dtype), name_of(program, instruction.inputs[0]),
-                         16 * instruction.index);
     case Code::load_global:
     case Code::load_shared: return load(a, instruction);
     case Code::store_global:

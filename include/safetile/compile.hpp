@@ -21,6 +21,8 @@ struct Artifacts {
   std::string source{};
   std::vector<std::byte> bytes{};
   Resources resources{};
+  std::string disassembly{};
+  std::string explanation{};
 };
 
 }  // namespace detail
@@ -30,11 +32,15 @@ class CompiledKernel {
  public:
   /// The optimised tile IR, as text for people.
   const std::string& ir() const { return data_.ir; }
-  /// What the target's compiler was given: CUDA C++, or LLVM IR for the CPU.
+  /// What the target's compiler was given: CUDA or HIP C++, or LLVM IR for the CPU.
   const std::string& source() const { return data_.source; }
-  /// What it made: a cubin, or an object file for the CPU.
+  /// What it made: a cubin, an AMDGPU code object, or an object file for the CPU.
   const std::vector<std::byte>& bytes() const { return data_.bytes; }
   const Resources& resources() const { return data_.resources; }
+  /// The instructions of an AMDGPU code object, as its compiler lists them. Empty for other targets.
+  const std::string& disassembly() const { return data_.disassembly; }
+  /// A GPU kernel's schedule as a timeline, with its registers, shared memory and occupancy. Empty for other targets.
+  const std::string& explain() const { return data_.explanation; }
 
  private:
   friend detail::Access;
@@ -43,7 +49,8 @@ class CompiledKernel {
   detail::Artifacts data_;
 };
 
-/// Compiles for "cpu", "reference" or a GPU such as "sm_90a", assuming dense, aligned arguments. It needs no device.
+/// Compiles for "cpu", "reference" or a GPU such as "sm_90a" or "gfx942", assuming dense, aligned arguments. It needs
+/// no device.
 CompiledKernel compile(const detail::KernelBase& kernel, std::string_view target, const Options& options = {});
 
 }  // namespace safetile

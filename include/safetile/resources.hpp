@@ -13,7 +13,7 @@ struct Resources {
   int shared_bytes = 0;               ///< Shared memory of a block.
   int stages = 0;                     ///< Depth of the deepest load pipeline.
   int cluster = 0;                    ///< Blocks that share multicast loads.
-  std::string schedule;               ///< "plain", "multistage" or "warp_specialized".
+  std::string schedule;               ///< "plain", "multistage", "warp_specialized", "ping_pong" or "interleave".
   std::vector<std::string> checks;    ///< The bounds checks that could not be proved, each with file and line.
   std::vector<std::string> warnings;  ///< What the vendor's compiler said about speed.
 };

@@ -1,4 +1,5 @@
-// CUDA C++ for single values: types, constants, and the element-wise operations with the IR's total meaning.
+// C++ for single values: types, constants, and the element-wise operations with the IR's total meaning. It calls CUDA's
+// built-in functions, and helpers named st_*; each vendor defines those that its compiler lacks.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@
 
 #include "ir/operations.hpp"
 
-namespace safetile::detail::cuda {
+namespace safetile::detail::gpu {
 
 /// Narrow floats are held as unsigned integers.
 const char* c_type(DType dtype);
@@ -17,7 +18,4 @@ std::string bitcast(const std::string& value, DType from, DType to);
 /// An element-wise operation whose last operand has type `operand`.
 std::string expression(Opcode code, DType result, DType operand, const std::vector<std::string>& inputs);
 
-/// The definitions of the helper functions that `source` calls.
-std::string helper_definitions(const std::string& source);
-
-}  // namespace safetile::detail::cuda
+}  // namespace safetile::detail::gpu
