@@ -12,6 +12,7 @@
 #include "backends/gpu/passes/start_early.hpp"
 #include "backends/gpu/schedule/multistage.hpp"
 #include "backends/gpu/schedule/warp_specialized.hpp"
+#include "backends/gpu/schedule/wave_schedules.hpp"
 #include "backends/gpu/thread_ir_printer.hpp"
 #include "ir/diagnostics.hpp"
 #include "ir/printer.hpp"
@@ -32,6 +33,8 @@ struct Budget {
 int deepest_useful_pipeline(const Target& target, const ScheduleChoice& choice, int stage_bytes) {
   const int fitting = target.shared_bytes / stage_bytes;
   if (choice.warp_specialized) return std::clamp(fitting, 1, 8);
+  // Registers hold only the next turn.
+  if (target.is_amd() && !target.copy_direct) return std::clamp(fitting, 1, 2);
   // With barriers in every turn, a second resident block hides more than a fourth stage does.
   return std::clamp(fitting >= 6 ? fitting / 2 : fitting, 1, 4);
 }
@@ -87,6 +90,8 @@ Program fit(const Analysis& analysis, const ScheduleChoice& choice, int least_st
     context.scratch_bytes = budget.scratch_bytes;
     if (choice.warp_specialized) {
       emit_warp_specialized(context, pipelines, budget.depths);
+    } else if (analysis.target.is_amd()) {
+      emit_for_waves(context, pipelines, budget.depths.inner);
     } else {
       emit_multistage(context, pipelines, budget.depths.inner);
     }

@@ -107,5 +107,21 @@ TEST_CASE("two teams may run programs by turns", "[sanitize]") {
   check_steps(device, plain, 3, [](int /*k*/) { return 1; }, {.schedule = Schedule::ping_pong});
 }
 
+TEST_CASE("each program of a product runs exactly once, in whatever order the grid is walked") {
+  static const Kernel kernel{"counted", [](Mut<float, 16, 16> c, Operand a, Atomic<int, dyn, dyn> runs) {
+    c.store(mma(load_tile<16, 16>(a, {0, 0}), load_tile<16, 16>(a, {0, 0}), 0));
+    atomic_add(runs, {c.index(0), c.index(1)}, 1, all);
+  }};
+  ON_EACH_DEVICE(device);
+  // Around one and two whole rounds of the chiplets, and with a last band that is short.
+  for (const auto& [rows, columns] : {std::pair{1, 127}, {16, 8}, {43, 3}, {19, 27}, {37, 29}}) {
+    CAPTURE(rows, columns);
+    auto c = zeros<float>(device, {16 * rows, 16 * columns});
+    auto runs = zeros<int>(device, {rows, columns});
+    launch(kernel, partition(c), zeros<bf16>(device, {16, 16}), atomic(runs)).sync();
+    CHECK(runs.to_host() == std::vector(static_cast<std::size_t>(rows) * columns, 1));
+  }
+}
+
 }  // namespace
 }  // namespace safetile::test

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::array synchronising{
     Code::barrier,         Code::warp_barrier, Code::cluster_barrier, Code::copy_wait,       Code::mbarrier_wait,
-    Code::mbarrier_arrive, Code::store_wait,   Code::proxy_fence,     Code::warpgroup_fence, Code::warpgroup_wait};
+    Code::mbarrier_arrive, Code::store_wait,   Code::proxy_fence,     Code::warpgroup_fence, Code::warpgroup_wait, Code::bare_barrier, Code::shared_wait};
 
 struct Outcome {
   int caught = 0;
@@ -93,16 +93,35 @@ TEST_CASE("a lowered scan fails in the simulator without any one of its barriers
 TEST_CASE("a lowered gemm fails in the simulator without any one of its barriers, waits and fences") {
   const std::string name = GENERATE("sm_80", "sm_90a", "wave64");
   const int cluster = GENERATE(1, 2);
-  if (cluster > 1 && name != "sm_90a") return;
-  CAPTURE(name, cluster);
+  const Schedule schedule = GENERATE(Schedule::warp_specialized, Schedule::ping_pong);
+  if ((cluster > 1 || schedule == Schedule::ping_pong) && name != "sm_90a") return;
+  if (cluster > 1 && schedule == Schedule::ping_pong) return;
+  CAPTURE(name, cluster, schedule);
   Outcome outcome;
   const Device device = mutating_device(name, outcome);
   auto c = zeros<bf16>(device, {256, 384});
   launch(safetile::test::gemm<bf16, 128, 128, 32>, partition(c), zeros<bf16>(device, {256, 128}),
          zeros<bf16>(device, {128, 384}))
-      .with({.stages = 2, .cluster = cluster})
+      .with({.schedule = schedule, .stages = 2, .cluster = cluster})
       .sync();
   CHECK(outcome.caught > 0);
+  CHECK_THAT(outcome.missed, Catch::Matchers::IsEmpty());
+}
+
+TEST_CASE("an AMD gemm fails in the simulator without any one of its barriers and waits, under both schedules") {
+  const std::string name = GENERATE("gfx942", "gfx950");
+  const Schedule schedule = GENERATE(Schedule::ping_pong, Schedule::multistage);
+  CAPTURE(name, schedule);
+  Outcome outcome;
+  const Device device = mutating_device(name, outcome);
+  auto c = zeros<bf16>(device, {256, 256});
+  launch(safetile::test::gemm<bf16, 256, 256, 64>, partition(c), zeros<bf16>(device, {256, 192}), zeros<bf16>(device, {192, 256}))
+      .with({.schedule = schedule})
+      .sync();
+  // An interleaved loop may repeat what stands before it for its first turn.
+  if (schedule == Schedule::multistage)
+    std::erase_if(outcome.missed, [](const std::string& text) { return text.ends_with("after 0 that were caught"); });
+  CHECK(outcome.caught >= (schedule == Schedule::ping_pong ? 12 : 2));
   CHECK_THAT(outcome.missed, Catch::Matchers::IsEmpty());
 }
 

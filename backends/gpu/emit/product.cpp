@@ -1,6 +1,9 @@
 #include "backends/gpu/emit/product.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <set>
+#include <utility>
 
 #include "backends/gpu/emit/multiply_fragments.hpp"
 #include "backends/gpu/emit/product_operand.hpp"
@@ -10,11 +13,12 @@
 namespace safetile::detail::gpu {
 namespace {
 
-// One step along K of a product by warps.
+// One step along K of a product by warps, for the rows that the slice has.
 void multiply_slice(Context& context, const MatrixInstruction& instruction, const Slice& slice, RegisterTile& sum) {
   ThreadBuilder& builder = context.builder;
   const std::vector<Point> elements = fragments_of(instruction).sum.elements;
   for (const Point& origin : instruction_origins(sum.layout, instruction)) {
+    if (!slice[0].contains(origin[0])) continue;
     std::vector<int> places;
     Regs sums;
     for (const Point& offset : elements) {
@@ -98,6 +102,45 @@ void multiply_by_scalars(Context& context, const Op& product, RegisterTile& sum)
 }
 
 }  // namespace
+
+RegisterTile multiply_in_clusters(Context& context, const Op& product, const std::function<void()>& before_last) {
+  // Fewer instructions than this would not cover the barriers around them.
+  constexpr int least_in_cluster = 16;
+  constexpr int most_clusters = 4;
+  const MatrixInstruction& instruction = *context.choice.instructions.at(&product);
+  const Fragments fragments = fragments_of(instruction);
+  RegisterTile sum = context.values.get(product.operands[2], context.layouts.values[product.result()].computed.front());
+  Operand a(context, product, 0, sum.layout);
+  Operand b(context, product, 1, sum.layout);
+  std::array<std::set<int>, 2> positions;
+  for (const Point& origin : instruction_origins(sum.layout, instruction)) {
+    for (int axis = 0; axis < 2; ++axis) positions[axis].insert(origin[axis]);
+  }
+  std::vector<Point> steps;  // Of A: a row of instructions, and a place along K.
+  for (int k = 0; k < depth_of(context, product); k += instruction.k) {
+    for (const int row : positions[0]) steps.push_back({row, k});
+  }
+  const std::size_t clusters = std::clamp<std::size_t>(steps.size() * positions[1].size() / least_in_cluster, 1, std::min<std::size_t>(most_clusters, steps.size()));
+
+  const auto read = [&](std::size_t cluster) {
+    std::map<int, Slice> slices;
+    for (std::size_t i = cluster * steps.size() / clusters; i < (cluster + 1) * steps.size() / clusters; ++i) {
+      const int k = steps[i][1];
+      slices[k][0][steps[i][0]] = a.words(fragments.a, steps[i]);
+      for (const int column : positions[1]) slices[k][1][column] = b.words(fragments.b, {k, column});
+    }
+    return slices;
+  };
+  std::map<int, Slice> next = read(0);
+  for (std::size_t cluster = 1; cluster <= clusters; ++cluster) {
+    const std::map<int, Slice> slices = std::exchange(next, cluster < clusters ? read(cluster) : std::map<int, Slice>{});
+    if (cluster == clusters) before_last();
+    context.builder.emit({.code = Code::set_priority, .count = 1});
+    for (const auto& entry : slices) multiply_slice(context, instruction, entry.second, sum);
+    context.builder.emit({.code = Code::set_priority});
+  }
+  return sum;
+}
 
 Slice declare_postponed(Context& context, const Op& product) {
   ThreadBuilder& builder = context.builder;

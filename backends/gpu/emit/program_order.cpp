@@ -6,16 +6,44 @@
 namespace safetile::detail::gpu {
 namespace {
 
+// How many programs in a row go to one chiplet, and the height of their bands. These are HipKittens' published choices.
+struct ChipletOrder {
+  int run;
+  int band;
+};
+
+ChipletOrder chiplet_order(const Target& target) {
+  return target.architecture == Architecture::cdna4 ? ChipletOrder{64, 8} : ChipletOrder{16, 4};
+}
+
+// Blocks go to the chiplets in turn. This renumbers them so that each chiplet's cache serves runs of neighbours; those
+// past the last whole round keep their numbers.
+Reg by_chiplet(ThreadBuilder& builder, const Target& target, Reg block, Reg count) {
+  const int run = chiplet_order(target).run;
+  const Reg within = builder.with(Opcode::rem, block, std::int64_t{target.chiplets} * run);
+  const Reg first = builder.sub(block, within);
+  const Reg moved = builder.add(builder.with(Opcode::mul, builder.with(Opcode::rem, within, target.chiplets), run),
+                                builder.with(Opcode::div, within, target.chiplets));
+  const Reg is_partial = builder.with(Opcode::lt, builder.sub(count, first), std::int64_t{target.chiplets} * run);
+  return builder.select(is_partial, block, builder.add(first, moved));
+}
+
 // Programs that multiply share rows of one operand and columns of the other. Walking a band of rows column by column
 // keeps those that run together in a near square, whose operands fit the cache. 0 keeps row-major order.
 int band_height(const Context& context) {
   const int rank = context.analysis.specialization.grid_rank;  // NOLINT(bugprone-signed-char-misuse)
   if (context.choice.instructions.empty() || rank < 2) return 0;
-  const auto differs_by_row = [&](const Op* load) {
-    return (context.analysis.grid_dependence(*load).value_or(0) >> (rank - 2) & 1) != 0;
-  };
-  const std::set<const Op*>& loads = context.choice.staged_loads;
-  if (loads.size() > 1 && std::ranges::all_of(loads, differs_by_row)) return 0;
+  // Where a row's programs all loop over the same tiles, as in attention, a row shares the most.
+  bool loops = false;
+  bool differs = false;
+  for (const Op* load : context.choice.staged_loads) {
+    const Op* parent = context.analysis.parent(*load);
+    if (parent == nullptr || parent->code != Opcode::for_loop) continue;
+    loops = true;
+    differs = differs || (context.analysis.grid_dependence(*load).value_or(0xFF) >> (rank - 1) & 1) != 0;
+  }
+  if (loops && !differs) return 0;
+  if (const Target& target = context.analysis.target; target.chiplets > 1) return chiplet_order(target).band;
   bool wide = false;
   for (const auto& entry : context.choice.instructions) {
     const Shape& sum = context.analysis.type(entry.first->result()).shape;
@@ -117,7 +145,9 @@ void for_each_program(Context& context, int cluster_axis, const std::function<vo
     for (Reg& position : id) position = builder.cast(builder.cast(position, context.offset_type()), DType::i64);
     body(id);
   };
-  if (!builder.program().plan.persistent) return run(block);
+  const Target& target = context.analysis.target;
+  const bool shares_operands = target.chiplets > 1 && !context.choice.instructions.empty();
+  if (!builder.program().plan.persistent) return run(shares_operands ? by_chiplet(builder, target, block, count) : block);
   builder.counted_loop(block, count, blocks, run);
 }
 

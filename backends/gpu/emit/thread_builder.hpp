@@ -42,6 +42,8 @@ class ThreadBuilder {
   Regs read(const Regs& variables);
 
   void emit(Instruction instruction);
+  /// What was emitted last, for a schedule to rearrange.
+  Instruction& last() { return current_.back(); }
   /// Emits with new outputs.
   Regs emit(Instruction instruction, const std::vector<DType>& outputs);
   /// For an instruction whose one output depends on its inputs alone.

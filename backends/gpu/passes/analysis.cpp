@@ -182,11 +182,15 @@ bool Analysis::is_plain(const Op& access) const {
 bool Analysis::is_matrix(const Op& access) const { return long_axes(ir::accessed_shape(function, access)).size() == 2; }
 
 bool Analysis::can_copy_async(const Op& load) const {
-  if (!target.copy_async || !is_plain(load)) return false;
-  // A copy can stop early, but not start late.
+  if (!(target.copy_async || target.is_amd()) || !is_plain(load)) return false;
   const int axis = unit_axis(load);
-  return (load.attributes.proved_low >> axis & 1) != 0 ||
-         facts.divisor(ir::BlockAccess::of(load).axes[axis].low) >= vector_width(load);
+  const ir::AxisMap map = ir::BlockAccess::of(load).axes[axis];
+  const auto keeps_vectors = [&](std::uint8_t proved, Value bound) { return (proved >> axis & 1) != 0 || facts.divisor(bound) >= vector_width(load); };
+  // cp.async can stop early, but not start late.
+  if (!keeps_vectors(load.attributes.proved_low, map.low)) return false;
+  // A buffer takes offsets of 32 bits.
+  return !target.is_amd() || (keeps_vectors(load.attributes.proved_high, map.high) && specialization.narrow &&
+                              size_of(type(load.result()).dtype) <= 2);
 }
 
 bool Analysis::fits_tensor_map(const Op& access) const {

@@ -61,7 +61,7 @@ class Analysis {
   bool is_streaming(const Op& access) const { return streaming_.contains(&access); }
   /// Whether an access's tile has two long axes.
   bool is_matrix(const Op& access) const;
-  /// Whether a load can go straight to shared memory by cp.async.
+  /// Whether a load can go to shared memory in whole vectors, by cp.async or from an AMD buffer.
   bool can_copy_async(const Op& load) const;
   /// Whether a tensor map can describe a load or store, bounds and all.
   bool fits_tensor_map(const Op& access) const;

@@ -77,6 +77,15 @@ bool wants_warp_specialization(const Analysis& analysis, const std::vector<const
   return by_producer > 0 && by_threads == 0;
 }
 
+// CDNA: two waves on each of the four SIMDs for ping-pong, or one to interleave, unless the sum is too small to share out.
+int threads_for_waves(const Analysis& analysis, const Shape& sum, int usual) {
+  const Schedule schedule = analysis.specialization.options.schedule;
+  const std::int64_t each = ir::element_count(sum) / (8 * analysis.target.lanes);
+  const bool is_large = each >= 32 || (each >= 16 && sum[0] >= 128);
+  if (schedule == Schedule::ping_pong || (is_large && schedule != Schedule::multistage) || each > most_sums) return 8 * analysis.target.lanes;
+  return each >= 4 ? 4 * analysis.target.lanes : usual;
+}
+
 int threads_for_products(const Analysis& analysis, const ScheduleChoice& choice) {
   int threads = 0;
   for (const auto& [product, instruction] : choice.instructions) {
@@ -106,6 +115,8 @@ int threads_for_products(const Analysis& analysis, const ScheduleChoice& choice)
       wanted = 2 * usual_threads;
     }
     if (sums > std::int64_t{wanted} * 3 * most_sums / 2) wanted *= 2;
+    if (instruction && analysis.target.is_amd() && analysis.target.warp_matrix == MatrixFamily::mfma)
+      wanted = threads_for_waves(analysis, shape, wanted);
     threads = std::max(threads, wanted);
   }
   return threads;
@@ -222,7 +233,8 @@ ScheduleChoice choose_schedule(const Analysis& analysis, bool spares_memory) {
       threads = std::max(threads_for_products(analysis, choice), std::min(threads / 4, 2 * usual_threads));
   }
   choice.block = {log2_of(lanes), log2_of(std::clamp(threads, lanes, most_threads) / lanes)};
-  choice.takes_turns = choice.block.warps() == 2 * warpgroup_warps && options.schedule != Schedule::warp_specialized;
+  const Schedule in_step = analysis.target.is_amd() ? Schedule::multistage : Schedule::warp_specialized;
+  choice.takes_turns = choice.block.warps() == 8 && options.schedule != in_step && analysis.target.architecture != Architecture::rdna3;
   return choice;
 }
 

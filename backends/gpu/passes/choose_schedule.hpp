@@ -14,7 +14,7 @@ struct ScheduleChoice {
   bool warp_specialized = false;
   /// The threads that run one program; a producer's come on top.
   BlockShape block;
-  /// Ping-pong: two teams of that size run programs by turns, or the two warpgroups of one take turns in its loops.
+  /// Ping-pong: two teams of that size run programs by turns, or the two halves of one take turns in its loops.
   int teams = 1;
   bool takes_turns = false;
   /// For each mma; none means ordinary multiply-adds.

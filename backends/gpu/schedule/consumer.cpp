@@ -8,16 +8,36 @@ namespace safetile::detail::gpu {
 
 Consumer::Consumer(Context& shared_context, Rings& rings, const WaitPlan& waits)
     : TileEmitter(shared_context), rings_(rings), waits_(waits) {
-  const Analysis& analysis = context.analysis;
-  ir::walk(analysis.function.body, [&](const Op& op) {
-    if (std::ranges::none_of(rings_.plan.rings,
-                             [&](const Ring& ring) { return ring.loads.front().op == &op || ring.last_use == &op; })) {
-      return;
-    }
-    last_with_stages_ = &op;
-    while (analysis.parent(*last_with_stages_) != nullptr) last_with_stages_ = analysis.parent(*last_with_stages_);
-    if (first_with_stages_ == nullptr) first_with_stages_ = last_with_stages_;
+  const std::list<Op>& ops = context.analysis.function.body.ops;
+  const auto first = std::ranges::find_if(ops, [&](const Op& op) { return uses_stages(op); });
+  if (first != ops.end()) first_with_stages_ = &*first;
+  find_last_with_stages(context.analysis.function.body);
+}
+
+bool Consumer::uses_stages(const Op& op) const {
+  const auto has_use = [&](const ir::Block& region) {
+    return std::ranges::any_of(region.ops, [&](const Op& inner) { return uses_stages(inner); });
+  };
+  return std::ranges::any_of(op.regions, has_use) || std::ranges::any_of(rings_.plan.rings, [&](const Ring& ring) {
+    return ring.loads.front().op == &op || ring.last_use == &op;
   });
+}
+
+// One on each path through the branches.
+void Consumer::find_last_with_stages(const ir::Block& block) {
+  const auto last = std::find_if(block.ops.rbegin(), block.ops.rend(), [&](const Op& op) { return uses_stages(op); });
+  if (last == block.ops.rend()) {
+    arms_without_stages_.insert(&block);
+  } else if (last->code != Opcode::branch || std::ranges::count(rings_.plan.rings, &*last, &Ring::last_use) > 0) {
+    last_with_stages_.insert(&*last);
+  } else {
+    for (const ir::Block& arm : last->regions) find_last_with_stages(arm);
+  }
+}
+
+void Consumer::end_block(const ir::Block& block) {
+  land(waits_.at_end, &block);
+  if (arms_without_stages_.contains(&block) && after_stages) after_stages();
 }
 
 void Consumer::emit(const Op& op) {
@@ -42,7 +62,7 @@ void Consumer::emit(const Op& op) {
   } else if (op.code != Opcode::store || !try_tensor_store(op)) {
     TileEmitter::emit(op);
   }
-  if (&op == last_with_stages_ && op.code != Opcode::for_loop && after_stages) after_stages();
+  if (last_with_stages_.contains(&op) && op.code != Opcode::for_loop && after_stages) after_stages();
   for (const Ring& ring : rings_.plan.rings) {
     if (ring.last_use == &op && !waits_.last_readers.contains(&ring))
       release(ring, held_.at(&ring).empty, builder.boolean(true));
@@ -150,7 +170,7 @@ void Consumer::emit_counted_loop(const Op& loop) {
     for (const Ring* ring : lagging) builder.write(lagging_.at(ring), held_.at(ring).empty);
   };
   hooks.finish = [&] {
-    if (&loop == last_with_stages_ && after_stages) after_stages();
+    if (last_with_stages_.contains(&loop) && after_stages) after_stages();
     count_turns(trips(loop));
     land({running, 0});
   };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "backends/gpu/emit/tile_emitter.hpp"
 #include "backends/gpu/passes/plan_waits.hpp"
@@ -22,9 +23,11 @@ class Consumer : public TileEmitter {
 
  protected:
   void emit(const Op& op) override;
-  void end_block(const ir::Block& block) override { land(waits_.at_end, &block); }
+  void end_block(const ir::Block& block) override;
 
  private:
+  bool uses_stages(const Op& op) const;
+  void find_last_with_stages(const ir::Block& block);
   template <class Key>
   void land(const std::map<Key, Wait>& waits, Key key) {
     if (const auto found = waits.find(key); found != waits.end()) land(found->second);
@@ -41,7 +44,8 @@ class Consumer : public TileEmitter {
   Rings& rings_;
   const WaitPlan& waits_;
   const Op* first_with_stages_ = nullptr;
-  const Op* last_with_stages_ = nullptr;
+  std::set<const Op*> last_with_stages_;
+  std::set<const ir::Block*> arms_without_stages_;
   std::map<const Ring*, RingState::Stage> held_;
   /// The variables that keep a stage's `empty` barrier for the next turn, and whether there was a turn before this.
   std::map<const Ring*, Reg> lagging_;

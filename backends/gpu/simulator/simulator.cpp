@@ -179,6 +179,9 @@ void exit_block(Block& block) {
   const auto require_over = [&](const Instruction* instruction) {
     if (instruction != nullptr) fail("block {} may exit while {} is in flight", block.id, describe(*instruction));
   };
+  for (const auto& [number, barrier] : block.barriers) {
+    if (barrier.arrived > 0) fail("block {} exits with arrivals left at barrier {}", block.id, number);
+  }
   Clock known;
   for (Warp& warp : block.warps) {
     require_over(warp.matrix_groups.in_flight());
