@@ -55,10 +55,13 @@ TEST_CASE("two warps take turns by arriving at each other's barriers") {
     a.emit({.code = Code::store_global, .inputs = {place, a.at(a.with(Opcode::add, warp, 1), digits, 10)}});
     a.emit({.code = Code::barrier_arrive, .inputs = {other}, .count = 64});
   });
+
+  a.emit({.code = Code::barrier, .guard = a.with(Opcode::eq, warp, 0), .count = 64});
   CHECK(a.report().empty());
   CHECK(out[5] == 1212);
   CHECK_THAT(a.reports_without(Code::barrier_arrive).at(1), ContainsSubstring("deadlock"));
   CHECK_THAT(a.reports_without(Code::barrier).at(0), ContainsSubstring("a race"));
+  CHECK_THAT(a.reports_without(Code::barrier).at(1), ContainsSubstring("arrivals left at barrier 0"));
 }
 
 TEST_CASE("an arrival that could count towards an earlier use of its barrier is a race") {

@@ -68,8 +68,8 @@ Op<> launch_attention(const View<T, 4>& o, const std::tuple<LogSum...>& lse, con
   check_rule<Rule>();
   expect_shape("attention", "o", o.shape(), q.shape());
   const float scale = check_attention("attention", q, k, v, options);
-  return with_attention_tile(o.device(), q.extent(2), q.extent(3), [&]<int Rows, int Head> {
-    using Kernels = Attention<T, Rows, Rows, Head, std::conditional_t<true, Mut<float, 1, 1, Rows>, LogSum>...>;
+  return with_attention_tile(o.device(), q.extent(2), q.extent(3), [&]<int Rows, int Keys, int Head> {
+    using Kernels = Attention<T, Rows, Keys, Head, std::conditional_t<true, Mut<float, 1, 1, Rows>, LogSum>...>;
     const auto& kernel = options.causal ? Kernels::template causal<Rule, RuleParameter<X>...>
                                         : Kernels::template full<Rule, RuleParameter<X>...>;
     return launch(kernel, partition(o), partition(std::get<LogSum>(lse))..., q, k, v, scale, rule_argument(extras)...);

@@ -111,7 +111,7 @@ Op<> attention_backward(DQ&& dq, DK&& dk, DV&& dv, const DO& d_o, const Q& q, co
   const std::int64_t length = (q.extent(2) + 3) / 4 * 4;
   auto shifts = temporary<float>(q.device(), {q.extent(0), q.extent(1), length});
   auto sums = temporary<float>(q.device(), shifts.shape());
-  return with_attention_tile(q.device(), std::max(q.extent(2), k.extent(2)), q.extent(3), [&]<int Rows, int Head> {
+  const auto run = [&]<int Rows, int Head> {
     using Kernels = AttentionBackward<T, Rows, Rows / 2, Head>;
     return launch(attention_sums_kernel<T, Head>, partition(shifts), partition(sums), readable(d_o), readable(o),
                   readable(lse))
@@ -122,7 +122,10 @@ Op<> attention_backward(DQ&& dq, DK&& dk, DV&& dv, const DO& d_o, const Q& q, co
         .then(launch(options.causal ? Kernels::template by_queries<true> : Kernels::template by_queries<false>,
                      partition(writable(dq)), readable(d_o), readable(q), readable(k), readable(v), shifts, sums, scale)
                   .with(options.options));
-  });
+  };
+  const bool is_large = holds_large_tiles(q.device()) && std::max(q.extent(2), k.extent(2)) > 64;
+  if (q.extent(3) <= 64) return is_large ? run.template operator()<128, 64>() : run.template operator()<64, 64>();
+  return is_large ? run.template operator()<128, 128>() : run.template operator()<64, 128>();
 }
 
 }  // namespace kernels

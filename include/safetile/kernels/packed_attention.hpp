@@ -8,7 +8,7 @@ namespace safetile {
 namespace detail::library {
 
 /// Its tensors are [heads, tokens, head size], and `o` is cut into sequences.
-template <class T, int Rows, int Head, class Rule, class... X>
+template <class T, int Rows, int Keys, int Head, class Rule, class... X>
 struct PackedAttention {
   using Tokens = Ref<T, dyn, dyn, dyn>;
 
@@ -19,7 +19,7 @@ struct PackedAttention {
     const Index kv_head = head / (q.extent(0) / k.extent(0));
     const auto sequence = [&](const Ref<T, dyn, dyn>& x) { return x.slice(0, o.segment_begin(), o.segment_end()); };
     const Index length = o.segment_end() - o.segment_begin();
-    const auto result = attend<Rows, Rule>(load_tile<Rows, Head>(sequence(q[head]), {o.index(1), 0}),
+    const auto result = attend<Keys, Rule>(load_tile<Rows, Head>(sequence(q[head]), {o.index(1), 0}),
                                            sequence(k[kv_head]), sequence(v[kv_head]), {length, length, causal},
                                            {o.segment(), head, o.index(1) * Rows, 0}, scale, extras...);
     o.store(cast<T>(result.values));
@@ -51,8 +51,8 @@ Op<> packed_attention(O&& o, const Q& q, const K& k, const V& v, const Offsets& 
   const auto by_head = [](const auto& x) { return x.permute({1, 0, 2}); };
   // The host does not know the lengths, and plans for their mean.
   const std::int64_t mean_length = tokens / std::max<std::int64_t>(offsets.extent(0) - 1, 1);
-  return with_attention_tile(o.device(), mean_length, q.extent(2), [&]<int Rows, int Head> {
-    using Body = PackedAttention<T, Rows, Head, Rule, RuleParameter<X>...>;
+  return with_attention_tile(o.device(), mean_length, q.extent(2), [&]<int Rows, int Keys, int Head> {
+    using Body = PackedAttention<T, Rows, Keys, Head, Rule, RuleParameter<X>...>;
     return launch(options.causal ? packed_attention_kernel<Body, true> : packed_attention_kernel<Body, false>,
                   partition(by_head(writable(o))).segments(1, offsets), by_head(readable(q)), by_head(readable(k)),
                   by_head(readable(v)), scale, rule_argument(extras)...);

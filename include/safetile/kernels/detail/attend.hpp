@@ -147,12 +147,20 @@ float attention_scale(std::string_view function, std::int64_t heads, std::int64_
   return static_cast<float>(options.scale > 0 ? options.scale : 1 / std::sqrt(static_cast<double>(head_size)));
 }
 
-/// Calls `launch.operator()<Rows, Head>()`. Large tiles need Hopper's shared memory, and enough rows to fill them.
+/// Whether a device has room for tiles of 128 queries and 128 keys, as Hopper does.
+inline bool holds_large_tiles(const Device& device) {
+  return device.shared_bytes() == 0 || device.shared_bytes() >= 200 * 1024;
+}
+
+/// Calls `launch.operator()<Rows, Keys, Head>()`.
 template <class Launch>
 Op<> with_attention_tile(const Device& device, std::int64_t rows, std::int64_t head_size, const Launch& launch) {
-  const bool is_large = rows > 64 && (device.shared_bytes() == 0 || device.shared_bytes() >= 200 * 1024);
-  if (head_size <= 64) return is_large ? launch.template operator()<128, 64>() : launch.template operator()<64, 64>();
-  return is_large ? launch.template operator()<128, 128>() : launch.template operator()<64, 128>();
+  const auto for_head = [&]<int Head> {
+    if (rows <= 64) return launch.template operator()<64, 64, Head>();
+    return holds_large_tiles(device) ? launch.template operator()<128, 128, Head>()
+                                     : launch.template operator()<128, 32, Head>();
+  };
+  return head_size <= 64 ? for_head.template operator()<64>() : for_head.template operator()<128>();
 }
 
 }  // namespace detail::library
