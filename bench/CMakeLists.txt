@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 find_package(CUDAToolkit 13 QUIET)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp harness/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp amd/*.cpp harness/*.cpp)
 add_executable(safetile_bench ${sources})
 target_link_libraries(safetile_bench PRIVATE safetile safetile_internal benchmark::benchmark)
 get_target_property(boost_folders Boost::headers INTERFACE_INCLUDE_DIRECTORIES)

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <optional>
+#include <utility>
 
 #include "jit/targets.hpp"
 #include "runtime/process.hpp"
@@ -23,10 +24,13 @@ std::optional<int> index_in(std::string_view name, std::string_view vendor) {
 }
 
 Device fastest_device() {
-  try {
-    if (detail::has_cuda_gpu()) return Device::cuda();
-  } catch (const DeviceError& error) {
-    detail::warn("the GPU is not used: ", error.what());
+  for (const auto& [is_present, open] :
+       {std::pair(&detail::has_cuda_gpu, &Device::cuda), std::pair(&detail::has_amd_gpu, &Device::amd)}) {
+    try {
+      if (is_present()) return open(0);
+    } catch (const DeviceError& error) {
+      detail::warn("the GPU is not used: ", error.what());
+    }
   }
   try {
     return Device::cpu();
@@ -58,11 +62,6 @@ Device Device::best() {
   if (chosen != nullptr && *chosen != '\0') return detail::named_device(chosen);
   static const Device fastest = fastest_device();
   return fastest;
-}
-
-Device Device::amd(int index) {
-  throw DeviceError(
-      fmt::format("amd:{} is missing: this version of safetile has no AMD back end; use Device::best()", index));
 }
 
 }  // namespace safetile

@@ -37,5 +37,7 @@ std::vector<std::string> list_checks(const ir::Function& optimized);
 
 /// Whether the CUDA driver sees a GPU, usable or not.
 bool has_cuda_gpu();
+/// The same for HIP.
+bool has_amd_gpu();
 
 }  // namespace safetile::detail

@@ -34,6 +34,8 @@ struct Crossing {
   std::shared_ptr<Handover> handover;
   TensorData signal;
   TensorData staged;
+  /// Between GPUs of two vendors, the source's own pinned memory, from which the host copies to `staged`.
+  TensorData relay;
   Ticket upload{};
 
   std::int64_t bytes() const { return staged.layout.size() * size_of(staged.dtype); }
@@ -125,13 +127,22 @@ class Watch {
   unsigned generation_ = fork_generation;
 };
 
+/// Any device can reach what a GPU has pinned, except a GPU of another vendor.
+bool needs_relay(const Backend& from, const Backend& to) {
+  const auto vendor = [](std::string_view name) { return name.substr(0, name.find(':')); };
+  return !from.shares_host_memory() && !to.shares_host_memory() && vendor(from.name()) != vendor(to.name());
+}
+
 void queue_download(const Crossing& crossing, const TensorData& source) {
   const std::shared_ptr<Handover>& handover = crossing.handover;
   Queue& queue = source.storage->backend().lane_queue({Lane::Kind::download});
   const Footprint read = footprint_of(source);
   handover->download =
       submit(queue, std::array{Claim{source.storage.get(), &read, Use::read}}, true, [&](const auto& outcome) {
-    queue.copy(elements_of(crossing.staged), elements_of(source), size_of(source.dtype), nullptr);
+    const TensorData& landing = crossing.relay.storage ? crossing.relay : crossing.staged;
+    queue.copy(elements_of(landing), elements_of(source), size_of(source.dtype), nullptr);
+    if (crossing.relay.storage)
+      queue.copy(elements_of(crossing.staged), elements_of(landing), size_of(source.dtype), nullptr);
     // The first is skipped if the source turns out to be poisoned. Nothing can skip the second.
     queue.call([handover] { handover->is_good = true; }, outcome);
     queue.call([handover] { handover->raise(); }, std::make_shared<Outcome>(Outcome::Inputs()));
@@ -162,9 +173,10 @@ Pending copy_between_devices(Queue& queue, const TensorData& target, const Tenso
   const auto crossing = std::make_shared<Crossing>();
   in_flight->make_room(source.layout.size() * size_of(source.dtype));
   try {
-    // Any device can reach what a GPU has pinned.
     crossing->staged =
         allocate_idle((to.shares_host_memory() ? from : to).transfer_queue(), source.dtype, source.layout.shape());
+    if (needs_relay(from, to))
+      crossing->relay = allocate_idle(from.transfer_queue(), source.dtype, source.layout.shape());
     crossing->signal = allocate_idle(to.transfer_queue(), DType::u32, {});
   } catch (const DeviceError&) {
     const Footprint written = footprint_of(target);

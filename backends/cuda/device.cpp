@@ -8,22 +8,6 @@
 #include "backends/gpu/runtime/device.hpp"
 
 namespace safetile::detail::cuda {
-namespace {
-
-class CudaBackend final : public gpu::GpuBackend {
- public:
-  CudaBackend(int index, Compiler compiler) : GpuBackend(open_chip(index)), compiler_(compiler) { require_nvrtc(); }
-
-  std::shared_ptr<const Executable> load(const std::shared_ptr<const ir::Function>& traced,
-                                         const ir::Specialization& specialization) override {
-    return std::make_shared<LoadedKernel>(chip(), traced, compiler_(*traced, specialization, chip().target));
-  }
-
- private:
-  Compiler compiler_;
-};
-
-}  // namespace
 
 bool has_gpu() {
   try {
@@ -35,7 +19,11 @@ bool has_gpu() {
 }
 
 Device open_device(int index, Compiler compiler) {
-  return gpu::open_once(fmt::format("cuda:{}", index), [&] { return std::make_unique<CudaBackend>(index, compiler); });
+  return gpu::open_once(fmt::format("cuda:{}", index), [&] {
+    std::unique_ptr<const gpu::Chip> chip = open_chip(index);
+    require_nvrtc();
+    return std::make_unique<gpu::BackendOf<LoadedKernel, Compiler>>(std::move(chip), compiler);
+  });
 }
 
 }  // namespace safetile::detail::cuda

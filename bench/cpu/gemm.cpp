@@ -23,16 +23,6 @@ Tensor<float, 2> random_matrix(unsigned seed) {
   return from_host(Device::cpu(), values, {side, side});
 }
 
-double relative_error(const std::vector<float>& actual, const std::vector<float>& expected) {
-  double difference = 0;
-  double norm = 0;
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    difference += std::pow(actual[i] - expected[i], 2);
-    norm += std::pow(expected[i], 2);
-  }
-  return std::sqrt(difference / norm);
-}
-
 // Each side's idle threads spin for a while. So the other side's get time to sleep, and one run wakes this side's.
 double time_alone(const Work& work) {
   std::this_thread::sleep_for(std::chrono::milliseconds(150));

@@ -5,18 +5,6 @@
 #include <stdexcept>
 
 namespace safetile::bench {
-namespace {
-
-// Both sides end in the same wait, whichever stream they use.
-double time_launches(const Work& work, int launches) {
-  wait_for_gpu();
-  return time_on_host([&] {
-    for (int i = 0; i < launches; ++i) work();
-    wait_for_gpu();
-  });
-}
-
-}  // namespace
 
 Device gpu() { return Device::cuda(0); }
 
@@ -29,12 +17,7 @@ void check_cuda(cudaError_t status, const char* call) {
   if (status != cudaSuccess) throw std::runtime_error(fmt::format("{}: {}", call, cudaGetErrorString(status)));
 }
 
-double time_on_gpu(const Work& work) {
-  constexpr int launches = 10;
-  time_launches(work, 1);  // Brings this side's code and data into the caches.
-  // The difference leaves out the delay before the first launch starts, and that after the last one ends.
-  const double first = time_launches(work, 1);
-  return (time_launches(work, 1 + launches) - first) / launches;
-}
+// Both sides end in the same wait, whichever stream they use.
+double time_on_gpu(const Work& work) { return time_queued(work, wait_for_gpu); }
 
 }  // namespace safetile::bench

@@ -88,6 +88,21 @@ double time_on_host(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+double time_queued(const Work& work, const Work& wait) {
+  const auto time_launches = [&](int launches) {
+    wait();
+    return time_on_host([&] {
+      for (int i = 0; i < launches; ++i) work();
+      wait();
+    });
+  };
+  constexpr int launches = 10;
+  time_launches(1);  // Brings this side's code and data into the caches.
+  // The difference leaves out the delay before the first launch starts, and that after the last one ends.
+  const double first = time_launches(1);
+  return (time_launches(1 + launches) - first) / launches;
+}
+
 int run_all(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;

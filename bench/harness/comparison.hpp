@@ -1,9 +1,11 @@
 // Every benchmark is a comparison: safetile and a peer do the same work in turns, after their results were checked.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace benchmark {
 class State;
@@ -81,6 +83,20 @@ bool add(Benchmark benchmark);
 
 /// Times work that has ended when it returns.
 double time_on_host(const Work& work);
+/// Times queued work: the mean of ten launches that run back to back. `wait` returns once all of them have ended.
+double time_queued(const Work& work, const Work& wait);
+
+/// The norm of actual - expected, over the norm of expected.
+template <class T>
+double relative_error(const std::vector<T>& actual, const std::vector<T>& expected) {
+  double difference = 0;
+  double norm = 0;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    difference += std::pow(actual[i] - expected[i], 2);
+    norm += std::pow(expected[i], 2);
+  }
+  return std::sqrt(difference / norm);
+}
 
 /// Runs the benchmarks that Google Benchmark's flags select, prints the table, and returns the exit status.
 int run_all(int argc, char** argv);

@@ -97,7 +97,7 @@ def compare(library: Library, case: Case, eager_only: bool) -> Row:
                 launch()
                 library.wait()
                 comparison.enter(name, {"": Side(launch)})
-        if "ours" in comparison.sides:
+        if "ours" in comparison.sides and not torch.version.hip:  # It is counted by the CUDA driver.
             with surviving(row, "workspace"):
                 row.workspace = workspace_of(comparison.sides["ours"].launch, tensors[0])
         comparison.enter_eager()

@@ -46,7 +46,7 @@ class Library:
             raise RuntimeError(error.decode())
 
     def stream(self) -> int:
-        """The CUDA stream that our operations run on."""
+        """The CUDA or HIP stream that our operations run on."""
         stream = c_void_p()
         self.call("peers_stream", byref(stream))
         return stream.value or 0

@@ -37,7 +37,21 @@ TEST_CASE("SAFETILE_DEVICE chooses the best device") {
 
 TEST_CASE("a missing device is a DeviceError that says why") {
   CHECK_REFUSED(Device::cuda(999), DeviceError, "CUDA");
-  CHECK_REFUSED(Device::amd(), DeviceError, "amd:0", "no AMD back end");
+  CHECK_REFUSED(Device::amd(999), DeviceError, "HIP");
+}
+
+// Every function is looked up before the first is called, so a missing one would make HIP "too old".
+TEST_CASE("the real HIP runtime has every function that safetile imports") {
+  try {
+    Device::amd(999);
+    FAIL("there is an amd:999");
+  } catch (const DeviceError& error) {
+    const std::string_view message = error.what();
+    if (message.starts_with("HIP is not available")) SKIP(message);
+    INFO(message);
+    CHECK((message.starts_with("HIP could not start: no ROCm-capable device") ||
+           message.starts_with("there is no amd:999")));
+  }
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 safetile_test(runtime)
 target_link_libraries(test_runtime PRIVATE test_harness)
 add_subdirectory(exit)
+add_subdirectory(gpu)
+add_subdirectory(amd)
 if(SAFETILE_HAS_CUDA)
   find_package(CUDAToolkit REQUIRED)
   add_subdirectory(cuda)

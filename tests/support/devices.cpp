@@ -26,6 +26,7 @@ std::vector<Device> find_devices() {
   }
   // A GPU that is there but cannot be opened is a failure, not an absence.
   if (detail::has_cuda_gpu()) found.push_back(Device::cuda());
+  if (detail::has_amd_gpu()) found.push_back(Device::amd());
   for (const char* target : {"sm_80", "sm_90a", "wave64"}) found.push_back(detail::simulator_device(target));
   return found;
 }

@@ -13,7 +13,7 @@
 
 namespace safetile::detail::gpu {
 
-/// A GPU of any vendor, which adds only `load`.
+/// A GPU of any vendor.
 class GpuBackend : public Backend {
  public:
   explicit GpuBackend(std::unique_ptr<const Chip> chip) : Backend(chip->name), chip_(std::move(chip)) {}
@@ -42,6 +42,22 @@ class GpuBackend : public Backend {
   std::unique_ptr<const Chip> chip_;
   CopyKernels copies_{*chip_};
   GraphLinker graphs_{*chip_, mutex()};
+};
+
+/// `compiler(traced, specialization, target)` gives the binary from which a vendor's `Kernel` is loaded.
+template <class Kernel, class Compiler>
+class BackendOf final : public GpuBackend {
+ public:
+  BackendOf(std::unique_ptr<const Chip> chip, Compiler compiler)
+      : GpuBackend(std::move(chip)), compiler_(std::move(compiler)) {}
+
+  std::shared_ptr<const Executable> load(const std::shared_ptr<const ir::Function>& traced,
+                                         const ir::Specialization& specialization) override {
+    return std::make_shared<Kernel>(chip(), traced, compiler_(*traced, specialization, chip().target));
+  }
+
+ private:
+  Compiler compiler_;
 };
 
 /// The device of that name, such as "cuda:0", which `open` makes if this is the first call to succeed.

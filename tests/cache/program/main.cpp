@@ -11,7 +11,7 @@
 #include <vector>
 
 #ifdef SAFETILE_HAS_CUDA
-#include "tests/runtime/cuda/fake/driver.hpp"
+#include "tests/runtime/gpu/fake/driver.hpp"
 #endif
 
 namespace st = safetile;

@@ -1,7 +1,7 @@
 #include <span>
 
-#include "tests/runtime/cuda/fake/driver.hpp"
 #include "tests/runtime/gate.hpp"
+#include "tests/runtime/gpu/planned_device.hpp"
 #include "tests/runtime/random_pipeline.hpp"
 
 namespace safetile::testing {
@@ -12,14 +12,14 @@ void double_each(std::span<int> z, std::span<const int> x) {
 }
 
 int events_for(Op<> operation) {
-  Device::cuda().sync();
+  fake_gpu().sync();
   const int before = fake_driver().events_recorded;
   std::move(operation).async();
   return fake_driver().events_recorded - before;
 }
 
 TEST_CASE("branches and transfers record the events that their data needs, and no others") {
-  const Device device = Device::cuda();
+  const Device device = fake_gpu();
   auto x = zeros<int>(device, {4});
   auto y = zeros<int>(device, {4});
   auto z = zeros<int>(device, {4});
@@ -36,9 +36,9 @@ TEST_CASE("branches and transfers record the events that their data needs, and n
 }
 
 TEST_CASE("a host stage moves each argument once, and moves back only what is writable") {
-  const auto x = from_host(Device::cuda(), counting(100));
+  const auto x = from_host(fake_gpu(), counting(100));
   auto z = x.clone();
-  auto buffer = pinned<int>(Device::cuda(), {100});
+  auto buffer = pinned<int>(fake_gpu(), {100});
   const auto bytes_copied_by = [](Op<> operation) {
     const std::size_t before = fake_driver().copies.size();
     std::move(operation).sync();
@@ -55,7 +55,7 @@ TEST_CASE("a host stage moves each argument once, and moves back only what is wr
 
 TEST_CASE("pageable memory never reaches the driver, and pinned blocks are reused") {
   const Ints values = counting(2'500'001);
-  const auto round_trip = [&] { return from_host(Device::cuda(), values).to_host() == values; };
+  const auto round_trip = [&] { return from_host(fake_gpu(), values).to_host() == values; };
   CHECK(round_trip());
   const int blocks = fake_driver().pinned_blocks;
   CHECK(round_trip());
@@ -64,29 +64,29 @@ TEST_CASE("pageable memory never reaches the driver, and pinned blocks are reuse
 }
 
 TEST_CASE("a step that the driver turns away fails its future and its dependants") {
-  const auto x = zeros<int>(Device::cuda(), {4});
+  const auto x = zeros<int>(fake_gpu(), {4});
   auto y = x.clone();
   auto z = x.clone();
-  fake_driver().next_copy = CUDA_ERROR_OUT_OF_MEMORY;
+  fake_driver().next_copy = out_of_memory;
   auto future = copy(y, x).then(on_host(double_each, partition(z), y)).async();
-  CHECK_REFUSED(future.get(), DeviceError, "CUDA could not copy a tensor");
+  CHECK_REFUSED(future.get(), DeviceError, vendor().api + " could not copy a tensor");
   CHECK_THROWS_AS(z.to_host(), DeviceError);
   CHECK(x.to_host() == Ints(4, 0));
 }
 
 TEST_CASE("a host stage that a lost device never calls hangs nobody") {
-  auto z = zeros<int>(Device::cuda(), {4});
+  auto z = zeros<int>(fake_gpu(), {4});
   auto future = on_host(double_each, partition(z), z.clone()).async();
-  fake_driver().lost = CUDA_ERROR_ILLEGAL_ADDRESS;
-  CHECK_REFUSED(future.get(), DeviceError, "CUDA could not finish the queued work");
+  fake_driver().lost = illegal_address;
+  CHECK_REFUSED(future.get(), DeviceError, vendor().api + " could not finish the queued work");
   CHECK_THROWS_AS(z.to_host(), DeviceError);
-  fake_driver().lost = CUDA_SUCCESS;
+  fake_driver().lost = ok;
 }
 
 TEST_CASE("a copy to a GPU waits in its stream, and not in the caller") {
   Gate gate;
   auto x = zeros<int>(gate.device(), {4});
-  auto z = zeros<int>(Device::cuda(), {4});
+  auto z = zeros<int>(fake_gpu(), {4});
   gate.hold();
   auto future = launch(set, partition(x), 7).then(copy(z, x)).async();
   CHECK_FALSE(future.is_ready());
@@ -96,21 +96,21 @@ TEST_CASE("a copy to a GPU waits in its stream, and not in the caller") {
 }
 
 TEST_CASE("a copy from a GPU arrives, or fails if the GPU is lost") {
-  const auto x = full<int>(Device::cuda(), {4}, 7);
+  const auto x = full<int>(fake_gpu(), {4}, 7);
   auto z = zeros<int>(Device::reference(), {4});
   copy(z, x).sync();
   CHECK(z.to_host() == Ints(4, 7));
-  Device::cuda().sync();
+  fake_gpu().sync();
 
-  fake_driver().lost = CUDA_ERROR_ILLEGAL_ADDRESS;
-  CHECK_REFUSED(copy(z, x).sync(), DeviceError, "CUDA could not finish the queued work");
+  fake_driver().lost = illegal_address;
+  CHECK_REFUSED(copy(z, x).sync(), DeviceError, vendor().api + " could not finish the queued work");
   CHECK_THROWS_AS(z.to_host(), DeviceError);
-  fake_driver().lost = CUDA_SUCCESS;
+  fake_driver().lost = ok;
 }
 
 TEST_CASE("random pipelines are right on streams that run only when they must") {
-  World world(Device::cuda());
-  PipelineGenerator generator(7, Device::cuda(), false);
+  World world(fake_gpu());
+  PipelineGenerator generator(7, fake_gpu(), false);
   for (int turn = 0; turn < 2000; ++turn) generator.take_turn(world);
   for (int tensor = 0; tensor < World::tensor_count; ++tensor)
     CHECK(world.tensors[tensor].to_host() == world.expected[tensor]);

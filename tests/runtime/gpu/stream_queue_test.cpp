@@ -1,13 +1,16 @@
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 
-#include "tests/runtime/cuda/planned_device.hpp"
+#include "jit/targets.hpp"
+#include "tests/runtime/gpu/planned_device.hpp"
 
 namespace safetile::testing {
 namespace {
 
-TEST_CASE("the CUDA device fills, copies and frees in stream order") {
-  const Device device = Device::cuda();
-  CHECK(device.name() == "cuda:0");
+TEST_CASE("a GPU fills, copies and frees in stream order") {
+  const Device device = fake_gpu();
+  CHECK(device.name() == vendor().prefix + ":0");
   device.sync();
   const int before = fake_driver().allocations;
   CHECK(full<std::int8_t>(device, {3}, -2).to_host() == std::vector<std::int8_t>(3, -2));
@@ -17,15 +20,35 @@ TEST_CASE("the CUDA device fills, copies and frees in stream order") {
   CHECK(copy.to_host() == Ints{2, 3, 4});
   device.sync();
   CHECK(fake_driver().allocations == before + 1);
-  CHECK_REFUSED(zeros<int>(device, {1LL << 40}), DeviceError, "allocate 4398046511104 bytes on cuda:0");
-  CHECK_REFUSED(Device::cuda(1), DeviceError, "no cuda:1", "sees 1");
+  CHECK_REFUSED(zeros<int>(device, {1LL << 40}), DeviceError, "allocate 4398046511104 bytes on " + device.name());
+  CHECK_REFUSED(vendor().device(1), DeviceError, "no " + vendor().prefix + ":1", "sees 1");
+}
+
+TEST_CASE("with no pool, memory is freed only once its stream has finished with it") {
+  const Device device = [] {
+    const OtherMachine machine({.has_pools = false});
+    return picking_device(false);
+  }();
+  auto z = zeros<int>(device, {4});
+  const int before = fake_driver().allocations;
+  launch(pick, partition(z), from_host(device, counting(4)), 3).async();
+  CHECK(z.to_host() == Ints(4, 3));
+  CHECK(fake_driver().allocations == before);
+}
+
+TEST_CASE("Device::best finds the GPU") {
+  const char* const chosen = std::getenv("SAFETILE_DEVICE");
+  if (chosen != nullptr && *chosen != '\0') SKIP("SAFETILE_DEVICE chooses the device");
+  CHECK(detail::named_device(vendor().prefix) == fake_gpu());
+  if (vendor().prefix != "cuda" && detail::has_cuda_gpu()) SKIP("this machine's NVIDIA GPU comes first");
+  CHECK(Device::best() == fake_gpu());
 }
 
 TEST_CASE("another library's context is current again after each call") {
   int other = 0;
-  auto* const foreign = reinterpret_cast<CUcontext>(&other);
+  void* const foreign = &other;
   fake_driver().current = foreign;
-  CHECK(full<int>(Device::cuda(), {2}, 5).clone().to_host() == Ints{5, 5});
+  CHECK(full<int>(fake_gpu(), {2}, 5).clone().to_host() == Ints{5, 5});
   CHECK(std::exchange(fake_driver().current, nullptr) == foreign);
 }
 
@@ -33,7 +56,7 @@ TEST_CASE("a launch runs once whichever context is current") {
   int other = 0;
   const Device device = picking_device(false);
   const auto x = from_host(device, counting(4));
-  for (auto* const context : {reinterpret_cast<CUcontext>(&other), CUcontext{}}) {
+  for (void* const context : std::array<void*, 2>{&other, nullptr}) {
     auto z = zeros<int>(device, {4});
     int launches = 0;
     const auto picking = std::exchange(fake_driver().on_launch, nullptr);
@@ -121,30 +144,16 @@ TEST_CASE("a fault flag poisons dependants on other streams, and is clean for it
 }
 
 TEST_CASE("a lost device reaches whoever waits") {
-  const auto x = zeros<int>(Device::cuda(), {4});
-  fake_driver().lost = CUDA_ERROR_ILLEGAL_ADDRESS;
-  CHECK_REFUSED(x.to_host(), DeviceError, "CUDA could not finish the queued work", "FAKE_ERROR");
-  fake_driver().lost = CUDA_SUCCESS;
+  const auto x = zeros<int>(fake_gpu(), {4});
+  fake_driver().lost = illegal_address;
+  CHECK_REFUSED(x.to_host(), DeviceError, vendor().api + " could not finish the queued work", "FAKE_ERROR");
+  fake_driver().lost = ok;
 }
 
 TEST_CASE("a persistent kernel gets the blocks that are resident, and no more than its programs") {
-  const auto blocks_for = [](bool persistent, int cluster, int programs) {
-    gpu::LaunchPlan plan;
-    plan.persistent = persistent;
-    plan.cluster = cluster;
-    unsigned blocks = 0;
-    fake_driver().on_launch = [&](const FakeLaunch& launch) {
-      blocks = launch.blocks;
-      return [] {};
-    };
-    launch(set, partition(zeros<int>(device_with(plan), {4 * programs})), 0).sync();
-    return blocks;
-  };
   CHECK(blocks_for(false, 1, 100) == 100);
   CHECK(blocks_for(true, 1, 100) == FakeDriver::multiprocessors * FakeDriver::blocks_per_multiprocessor);
   CHECK(blocks_for(true, 1, 3) == 3);
-  CHECK(blocks_for(true, 2, 100) == 2 * FakeDriver::resident_clusters);
-  CHECK(blocks_for(true, 2, 4) == 4);
 }
 
 TEST_CASE("each kind of parameter gets its value, at every launch") {
@@ -166,80 +175,16 @@ TEST_CASE("each kind of parameter gets its value, at every launch") {
   CHECK(seen == Words{5, 0, 8, 6});
 }
 
-TEST_CASE("a tensor map follows the view, and is encoded once for it") {
-  const Kernel reader{"reader", [](Ref<bf16, dyn, dyn> /*x*/) {}};
-  gpu::LaunchPlan plan;
-  plan.tensor_maps = {{0, detail::DType::bf16, {0, 1}, {64, 8}, 128}};
-  const Device device = device_with(plan);
-  FakeTensorMap used;
-  fake_driver().on_launch = [&](const FakeLaunch& launch) {
-    used = fake_driver().tensor_maps.at(static_cast<CUtensorMap*>(launch.parameters[0])->opaque[0]);
-    return [] {};
-  };
-  const auto x = zeros<bf16>(device, {10, 72});
-  const std::size_t before = fake_driver().tensor_maps.size();
-  for (int round = 0; round < 3; ++round) {
-    launch(reader, x.transpose()).grid({1}).sync();
-    CHECK(used.extents == std::vector<cuuint64_t>{72, 10});
-    CHECK(used.strides == std::vector<cuuint64_t>{144});
-    CHECK(used.box == std::vector<cuuint32_t>{64, 8});
-    launch(reader, x.slice(0, 0, 1).slice(1, 0, 24).reshape({24, 1})).grid({1}).sync();
-    CHECK(used.extents == std::vector<cuuint64_t>{24, 1});
-    CHECK(used.strides == std::vector<cuuint64_t>{48});
-  }
-  CHECK(fake_driver().tensor_maps.size() == before + 2);
-}
-
-TEST_CASE("a tensor map with a clipped axis starts one extent early, and has a twin of that axis") {
-  const Kernel reader{"reader", [](Ref<bf16, dyn, dyn> /*x*/) {}};
-  gpu::LaunchPlan plan;
-  plan.tensor_maps = {{0, detail::DType::bf16, {1, 0, 2}, {64, 8, 1}, 128, 0}};
-  plan.parameters = {{Kind::address, 0}};
-  std::uintptr_t address = 0;
-  fake_driver().on_launch = [&](const FakeLaunch& launch) {
-    address = parameter<std::uintptr_t>(launch, 1);
-    return [] {};
-  };
-  launch(reader, zeros<bf16>(device_with(plan), {10, 72})).grid({1}).sync();
-  const FakeTensorMap& used = fake_driver().tensor_maps.back();
-  CHECK(address - reinterpret_cast<std::uintptr_t>(used.address) == 1440);
-  CHECK(used.extents == std::vector<cuuint64_t>{72, 10, 11});
-  CHECK(used.strides == std::vector<cuuint64_t>{144, 144});
-}
-
-TEST_CASE("a kernel goes from its lambda through NVRTC to one launch by its plan") {
+TEST_CASE("a kernel goes from its lambda through the vendor's compiler to one launch by its plan") {
   FakeLaunch seen{};
   fake_driver().on_launch = [&](const FakeLaunch& launch) {
     seen = launch;
     return [] {};
   };
-  const auto x = zeros<int>(Device::cuda(), {12});
+  const auto x = zeros<int>(fake_gpu(), {12});
   launch(add, partition(x.clone()), x, x).sync();
   CHECK(seen.blocks == 3);
-  CHECK(static_cast<int>(seen.threads) == compile(add, "sm_90a").resources().threads);
-}
-
-TEST_CASE("the copy kernels compile for the oldest and the newest target") {
-  CHECK_FALSE(cuda::compile_cubin(gpu::copy_kernels_source, "copy", "sm_80", cuda::Purpose::support).bytes.empty());
-  CHECK_FALSE(cuda::compile_cubin(gpu::copy_kernels_source, "copy", "sm_121", cuda::Purpose::support).bytes.empty());
-}
-
-TEST_CASE("resources come from the report of ptxas") {
-  const std::string source = R"(extern "C" __global__ void k(float* x, int i) {
-    float local[64];
-    for (int j = 0; j < 64; ++j) local[j] = x[j];
-    local[i] += 1;
-    x[0] = local[i / 2];
-  })";
-  Resources resources;
-  const std::string warning = "ptxas info    : (C7510) Potential Performance Loss: wgmma is serialized";
-  cuda::read_ptxas_report(cuda::compile_cubin(source, "k", "sm_90a", cuda::Purpose::inspection).log + warning,
-                          resources);
-  CHECK(resources.registers > 0);
-  CHECK(resources.spill_bytes == 256);
-  CHECK(resources.warnings == std::vector{warning});
-  CHECK_REFUSED(cuda::compile_cubin("nonsense;", "k", "sm_80", cuda::Purpose::launch), CompileError, "kernel 'k'",
-                "nonsense");
+  CHECK(static_cast<int>(seen.threads) == compile(add, vendor().target).resources().threads);
 }
 
 }  // namespace

@@ -2,28 +2,12 @@
 
 #include <utility>
 
-#include "tests/runtime/cuda/planned_device.hpp"
+#include "tests/runtime/gpu/planned_device.hpp"
 
 namespace safetile::testing {
 namespace {
 
-using Edges = std::vector<FakeEdge>;
-
-/// Adds the runtime's own kernel to those that the fake driver can run.
-void imitate_fault_collector() {
-  fake_driver().on_launch = [others = fake_driver().on_launch](const FakeLaunch& launch) -> std::function<void()> {
-    if (launch.function != "safetile_collect_faults") return others(launch);
-    return [result = parameter<unsigned*>(launch, 0), flags = parameter<unsigned*>(launch, 1),
-            count = parameter<unsigned>(launch, 2), stride = parameter<unsigned>(launch, 3)] {
-      for (unsigned node = 0; node < count; ++node) {
-        if (flags[node] != gpu::no_fault)
-          *result = std::min(*result, node * stride + std::exchange(flags[node], gpu::no_fault));
-      }
-    };
-  };
-}
-
-TEST_CASE("a replay is one launch of a CUDA graph, and a Param or a rebind updates only its own nodes") {
+TEST_CASE("a replay is one launch of a driver's graph, and a Param or a rebind updates only its own nodes") {
   const Device device = picking_device(false);
   const auto x = from_host(device, counting(4));
   auto a = x.clone();
@@ -50,7 +34,7 @@ TEST_CASE("a replay is one launch of a CUDA graph, and a Param or a rebind updat
   CHECK(fake_driver().graphs_instantiated == before.graphs_instantiated);
 }
 
-TEST_CASE("pinned transfers are nodes of the one CUDA graph, which a rebind updates or else builds again") {
+TEST_CASE("pinned transfers are nodes of the one driver's graph, which a rebind updates or else builds again") {
   const Device device = picking_device(false);
   const bool updates_copies = GENERATE(true, false);
   auto input = pinned<int>(device, {4});
@@ -74,21 +58,13 @@ TEST_CASE("pinned transfers are nodes of the one CUDA graph, which a rebind upda
   graph.rebind(first, second);
   graph.replay().async();
   fake_driver().updates_copies = true;
-  CHECK(fake_driver().graphs_instantiated == before.graphs_instantiated + (updates_copies ? 0 : 1));
+  CHECK(fake_driver().graphs_instantiated ==
+        before.graphs_instantiated + (updates_copies && vendor().updates_copies ? 0 : 1));
   CHECK(first.to_host() == Ints(4, 12));
   CHECK(second.to_host() == Ints(4, 12));
 }
 
-TEST_CASE("no edge to or from a transfer is programmatic") {
-  fake_driver().on_launch = [](const FakeLaunch& /*launch*/) { return [] {}; };
-  auto x = zeros<int>(Device::cuda(), {4});
-  auto buffer = pinned<int>(Device::cuda(), {4});
-  const auto step = [&] { return launch(increment, partition(x)); };
-  const Graph graph = capture(copy(x, buffer).then(step()).then(step()).then(copy(buffer, x)));
-  CHECK(fake_driver().edges == Edges{{0, 1, false}, {1, 2, true}, {2, 3, false}});
-}
-
-TEST_CASE("on CUDA a launch that declines poisons nothing, alone or in a replay") {
+TEST_CASE("on a GPU a launch that declines poisons nothing, alone or in a replay") {
   gpu::LaunchPlan plan;
   plan.parameters = {{Kind::scalar, 2}, {Kind::fault_flag}};
   fake_driver().on_launch = [](const FakeLaunch& launch) {
@@ -104,7 +80,7 @@ TEST_CASE("on CUDA a launch that declines poisons nothing, alone or in a replay"
   CHECK(z.to_host() == counting(4));
 }
 
-TEST_CASE("a rebind that changes the edges builds another CUDA graph") {
+TEST_CASE("a rebind that changes the edges builds another driver's graph") {
   const Device device = picking_device(false);
   const auto x = from_host(device, counting(4));
   const auto y = x.clone();
@@ -118,7 +94,7 @@ TEST_CASE("a rebind that changes the edges builds another CUDA graph") {
   CHECK(b.to_host() == Ints(4, 3));
 }
 
-TEST_CASE("a CUDA graph and its code last until its replays end, and no longer") {
+TEST_CASE("a driver's graph and its code last until its replays end, and no longer") {
   const Device device = picking_device(false);
   auto y = zeros<int>(device, {4});
   device.sync();
@@ -135,7 +111,7 @@ TEST_CASE("a CUDA graph and its code last until its replays end, and no longer")
   CHECK(fake_driver().modules == before.modules);
 }
 
-TEST_CASE("a fault in a CUDA graph goes to its own replay, and names its own kernel") {
+TEST_CASE("a fault in a driver's graph goes to its own replay, and names its own kernel") {
   const Device device = picking_device(true);
   imitate_fault_collector();
   const Kernel second{"second", [](Mut<int, 4> z, Ref<int, dyn> x, Index index) { z.store(x.at(index)); }};
@@ -149,19 +125,6 @@ TEST_CASE("a fault in a CUDA graph goes to its own replay, and names its own ker
   graph.replay().on(Stream(device)).sync();
   CHECK_REFUSED(failing.get(), KernelError, "kernel 'second'", "outside argument 1");
   CHECK(b.to_host() == Ints(4, 1));
-}
-
-TEST_CASE("only a small kernel in a chain is launched early") {
-  fake_driver().on_launch = [](const FakeLaunch& /*launch*/) { return [] {}; };
-  auto x = zeros<int>(Device::cuda(), {4 * FakeDriver::multiprocessors + 4});
-  const auto on_first = [&](int elements) { return launch(increment, partition(x.slice(0, 0, elements))); };
-  const Graph graph = capture(on_first(4)
-                                  .then(on_first(8))
-                                  .then(launch(increment, partition(x)))
-                                  .then(when_all(on_first(4), launch(increment, partition(x.slice(0, 4, 8)))))
-                                  .then(on_first(8)));
-  CHECK(fake_driver().edges ==
-        Edges{{0, 1, true}, {1, 2, false}, {2, 3, false}, {2, 4, false}, {3, 5, false}, {4, 5, false}});
 }
 
 }  // namespace

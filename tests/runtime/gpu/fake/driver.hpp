@@ -1,14 +1,24 @@
-// A CUDA driver in host memory, for one thread. Its streams run nothing until a wait forces them to, so a missing
-// dependence gives a wrong answer every time. It cannot run a cubin: a test says what each launch does.
+// A GPU driver in host memory, for one thread. Its streams run nothing until a wait forces them to, so a missing
+// dependence gives a wrong answer every time. It cannot run a binary: a test says what each launch does.
 #pragma once
 
-#include <cuda.h>
-
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
 
 namespace safetile::testing {
+
+/// CUDA and HIP number these alike.
+enum FakeStatus : std::uint16_t {
+  ok = 0,
+  invalid_value = 1,
+  out_of_memory = 2,
+  invalid_context = 201,
+  not_ready = 600,
+  illegal_address = 700,
+  not_supported = 801,
+};
 
 struct FakeLaunch {
   unsigned blocks;
@@ -20,9 +30,9 @@ struct FakeLaunch {
 
 struct FakeTensorMap {
   void* address;
-  std::vector<cuuint64_t> extents;
-  std::vector<cuuint64_t> strides;
-  std::vector<cuuint32_t> box;
+  std::vector<std::uint64_t> extents;
+  std::vector<std::uint64_t> strides;
+  std::vector<std::uint32_t> box;
 };
 
 struct FakeEdge {
@@ -33,19 +43,31 @@ struct FakeEdge {
   friend bool operator==(const FakeEdge&, const FakeEdge&) = default;
 };
 
+/// What the driver says of itself and of its GPU. A device reads it when it is opened.
+struct FakeMachine {
+  bool has_pools = true;
+
+  // Only for HIP.
+  bool waits_for_values = true;
+  int version = 70'125'424;
+  std::string architecture = "gfx942:sramecc+:xnack-";
+};
+
 struct FakeDriver {
   static constexpr int multiprocessors = 4;
   static constexpr int blocks_per_multiprocessor = 2;
   static constexpr int resident_clusters = 3;
 
+  FakeMachine machine;
   /// Reads the parameters, and returns what the kernel does when its stream reaches it.
   std::function<std::function<void()>(const FakeLaunch&)> on_launch;
   /// Once set, every wait returns it.
-  CUresult lost = CUDA_SUCCESS;
-  CUcontext current = nullptr;
+  FakeStatus lost = ok;
+  /// The thread's context. To HIP, any but the fake's own is another device.
+  void* current = nullptr;
   int events_recorded = 0;
   /// What the next copy returns.
-  CUresult next_copy = CUDA_SUCCESS;
+  FakeStatus next_copy = ok;
   std::vector<std::size_t> copies;  ///< The bytes of each.
   int pageable_copies = 0;
   int pinned_blocks = 0;
@@ -61,9 +83,5 @@ struct FakeDriver {
 };
 
 FakeDriver& fake_driver();
-
-// For the driver's other files.
-CUresult fake_enqueue(CUstream stream, std::function<void()> step);
-const std::string& name_of(CUfunction function);
 
 }  // namespace safetile::testing

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <safetile/device.hpp>
+
+#include "backends/amd/compile.hpp"
+
+namespace safetile::detail::amd {
+
+/// Makes the binary for a traced function, or finds it in a cache. Any thread may call it.
+using Compiler = Binary (*)(const ir::Function&, const ir::Specialization&, const gpu::Target&);
+
+/// Whether there is a working HIP runtime that sees a GPU.
+bool has_gpu();
+/// The same device each time for one index. Throws DeviceError with the reason and the remedy.
+Device open_device(int index, Compiler compiler);
+
+}  // namespace safetile::detail::amd
