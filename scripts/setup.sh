@@ -66,6 +66,7 @@ set_up_benchmarks() {
 set_up_tests() {
   set_up_benchmarks
   install_packages clang-22 || say "going on without Clang: its compile-fail tests will be skipped"
+  set_up_amd_compilers
   # Debian 12 has Catch2 2, and conda-forge's builds after 3.5 do not link with g++ 12.
   if [[ ! -d .deps/catch2/lib/cmake/Catch2 ]] && have micromamba; then
     say "installing Catch2 3.5 from conda-forge into .deps/catch2"
@@ -73,6 +74,20 @@ set_up_tests() {
       say "that failed, so CMake will fetch Catch2"
   fi
   [[ -d .deps/catch2/lib/cmake/Catch2 ]] || install_packages git ca-certificates
+}
+
+# With neither compiler, the tests of AMD's code objects are skipped.
+set_up_amd_compilers() {
+  local comgr=$PWD/.deps/comgr/lib/libamd_comgr.so.2
+  install_packages lld-22 || say "going on without LLD: nothing may compile for gfx950"
+  # A host with ROCm tests its own comgr.
+  if [[ -n ${SAFETILE_COMGR:-} || -d ${ROCM_PATH:-/opt/rocm} ]]; then return; fi
+  if [[ ! -e $comgr ]] && have micromamba; then
+    say "installing comgr 6.3.3 from conda-forge into .deps/comgr"
+    micromamba create --quiet --yes --prefix "$PWD/.deps/comgr" --channel conda-forge rocm-comgr=6.3.3 >/dev/null ||
+      say "that failed, so only Clang will compile for AMD"
+  fi
+  if [[ -e $comgr ]]; then export SAFETILE_COMGR=$comgr; fi
 }
 
 # Usage: configure FOLDER [CMAKE_OPTION...]

@@ -4,6 +4,7 @@
 
 #include "backends/amd/metadata.hpp"
 #include "backends/amd/source.hpp"
+#include "backends/gpu/explain.hpp"
 #include "backends/gpu/source/printer.hpp"
 
 namespace safetile::detail::amd {
@@ -23,6 +24,7 @@ Binary compile(const ir::Function& optimized, const ir::Specialization& speciali
   artifacts.resources.schedule = program.schedule;
   artifacts.bytes = std::move(object.bytes);
   artifacts.disassembly = std::move(object.assembly);
+  artifacts.explanation = explain(program, target, artifacts.resources);
   return binary;
 }
 

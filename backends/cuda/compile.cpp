@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backends/cuda/source.hpp"
+#include "backends/gpu/explain.hpp"
 #include "backends/gpu/source/printer.hpp"
 
 namespace safetile::detail::cuda {
@@ -22,6 +23,7 @@ Binary compile(const ir::Function& optimized, const ir::Specialization& speciali
   resources.stages = program.stages;
   resources.schedule = program.schedule;
   read_ptxas_report(cubin.log, resources);
+  if (purpose == Purpose::inspection) binary.artifacts.explanation = explain(program, target, resources);
   return binary;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <thread>
 
+#include "backends/amd/toolchain.hpp"
 #include "ir/passes/optimize.hpp"
 #include "jit/targets.hpp"
 #include "tests/fuzz/campaign.hpp"
@@ -37,10 +38,11 @@ void check_campaign(std::vector<Device> devices, int usual_count, bool compares)
 Device compiling_device(const std::string& name) {
   const gpu::Target target = find_gpu_target(name).value_or(gpu::Target{});
   const auto compile = [target](const ir::Function& traced, const ir::Specialization& specialization) -> HostCode {
-    compile_for_cuda(ir::optimize(traced, specialization), specialization, target);
+    const auto compile_for = target.is_amd() ? compile_for_amd : compile_for_cuda;
+    compile_for(ir::optimize(traced, specialization), specialization, target, {});
     return [](const ir::Invocation& /*invocation*/) { return ir::Fault(); };
   };
-  return make_host_device("nvrtc:" + name, compile, target.warpgroup_matrix);
+  return make_host_device("compiler:" + name, compile, target.warpgroup_matrix);
 }
 
 TEST_CASE("random kernels give what the reference gives", "[run]") {
@@ -55,6 +57,19 @@ TEST_CASE("NVRTC accepts the source of random kernels", "[compile]") {
   SKIP("this build has no CUDA back end");
 #endif
   check_campaign({compiling_device("sm_80"), compiling_device("sm_90a")}, 12, false);
+}
+
+TEST_CASE("AMD's compilers accept the source of random kernels", "[compile][amd]") {
+  std::vector<Device> devices;
+  for (const char* target : {"gfx90a", "gfx942", "gfx950", "gfx1100"}) {
+    try {
+      amd::require_compiler(target);
+    } catch (const DeviceError& error) {
+      SKIP(error.what());
+    }
+    devices.push_back(compiling_device(target));
+  }
+  check_campaign(devices, 4, false);
 }
 
 }  // namespace
