@@ -60,14 +60,15 @@ LibraryFile find_library(const std::string& name, const std::string& last_folder
 
 SharedLibrary::SharedLibrary(std::initializer_list<std::string> files, Dependency dependency)
     : dependency_(std::move(dependency)) {
-  std::string first_error;
+  std::string reason;
   for (const std::string& file : files) {
     handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (handle_ != nullptr) return;
-    const char* const error = dlerror();
-    if (first_error.empty()) first_error = error;
+    const std::string error = dlerror();
+    // That a file is there and will not load says more than that an earlier one is missing.
+    if (reason.empty() || !error.starts_with(file + ": cannot open")) reason = error;
   }
-  throw DeviceError(fmt::format("{} is not available ({}); {}", dependency_.name, first_error, dependency_.remedy));
+  throw DeviceError(fmt::format("{} is not available ({}); {}", dependency_.name, reason, dependency_.remedy));
 }
 
 void* SharedLibrary::find(const char* symbol) const {

@@ -1,5 +1,5 @@
 add_executable(cache_program program/main.cpp)
-target_link_libraries(cache_program PRIVATE safetile safetile_internal)
+target_link_libraries(cache_program PRIVATE safetile safetile_internal -Wl,--no-as-needed fake_hip)
 target_compile_options(cache_program PRIVATE -O0)
 
 safetile_test(cache)
@@ -10,6 +10,5 @@ if(TARGET safetile_cpu)
 endif()
 if(SAFETILE_HAS_CUDA)
   target_compile_definitions(test_cache PRIVATE SAFETILE_HAS_CUDA)
-  target_compile_definitions(cache_program PRIVATE SAFETILE_HAS_CUDA)
   target_link_libraries(cache_program PRIVATE fake_cuda)
 endif()

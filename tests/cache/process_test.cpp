@@ -113,6 +113,13 @@ TEST_CASE("another build of safetile compiles anew, and a copy of the same build
   CHECK(user.run("ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=./other.so") == miss);
 }
 
+TEST_CASE("an AMD code object is compiled once, with its plan") {
+  const User user("amd:0");
+  CHECK(user.run() == miss);
+  CHECK(user.run() == hit);
+  CHECK(user.run("", "2") == miss);
+}
+
 #ifdef SAFETILE_HAS_CUDA
 TEST_CASE("what one NVRTC compiled is not taken for the work of another") {
   const User user("cuda:0");

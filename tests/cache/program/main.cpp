@@ -1,5 +1,5 @@
 // A user's program, for the tests of the disk cache. Usage: cache_program STEP [killed|full|late]
-// It adds STEP to a tensor on Device::best(), and prints how many kernels it compiled. Its cuda device is the fake.
+// It adds STEP to a tensor on Device::best(), and prints how many kernels it compiled. Its GPUs are the fakes.
 #include <dlfcn.h>
 #include <sys/resource.h>
 #include <safetile/safetile.hpp>
@@ -10,9 +10,7 @@
 #include <string>
 #include <vector>
 
-#ifdef SAFETILE_HAS_CUDA
 #include "tests/runtime/gpu/fake/driver.hpp"
-#endif
 
 namespace st = safetile;
 
@@ -31,17 +29,16 @@ void limit_files(bool kills) {
 
 bool runs_rightly(int step) {
   unsigned fake_threads = 0;
-#ifdef SAFETILE_HAS_CUDA
   st::testing::fake_driver().on_launch = [&](const st::testing::FakeLaunch& launch) {
     fake_threads = launch.threads;
     return [] {};
   };
-#endif
   const st::Kernel advance{"advance", [](st::Mut<int, 256> z, int by) { z.store(helper(z.load(), by)); }, step};
   auto z = st::from_host(st::Device::best(), std::vector{10});
   st::launch(advance, st::partition(z)).with({.warps = 2}).sync();
   // The fake runs no code, but shows that the plan of the launch is whole.
-  return fake_threads == 64 || z.to_host() == std::vector{10 + step};
+  const unsigned lanes = z.device().name() == "amd:0" ? 64 : 32;
+  return fake_threads == 2 * lanes || z.to_host() == std::vector{10 + step};
 }
 
 void run_another_at_exit() {
