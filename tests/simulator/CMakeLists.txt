@@ -1,1 +1,2 @@
 safetile_test(simulator)
+target_link_libraries(test_simulator PRIVATE test_harness)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/gpu/emit/addressing.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
 
 namespace safetile::detail::gpu {
@@ -32,9 +31,9 @@ void mark_block_access(Context& context, const Op& access, const Layout& layout)
       hazard(access.attributes.parameter, access.code == Opcode::store, access_pattern(context, access, layout)));
 }
 
-// A single access is served as well by its own predicate as by a branch.
+// A single access is served as well by its own predicate as by a branch, and so is any number from a buffer.
 bool needs_no_branch(const BlockAddressing& addressing, const Runs& runs) {
-  return runs.starts.size() == 1 && addressing.keeps_runs_whole(runs.width);
+  return (runs.starts.size() == 1 || addressing.fits_buffer(runs.width)) && addressing.keeps_runs_whole(runs.width);
 }
 
 // Both of its paths leave packed words, so that nothing waits for a load before its first use.
@@ -44,7 +43,6 @@ class Load {
       : context_(context),
         builder_(context.builder),
         location_(load.location),
-        streaming_(context.analysis.is_streaming(load)),
         parameter_(parameter_of(context, load)),
         mask_(context.values.get(ir::BlockAccess::of(load).mask, layout)),
         pad_(context.values.scalar(ir::BlockAccess::of(load).data)),
@@ -94,22 +92,12 @@ class Load {
 
  private:
   Regs fetch(const Point& point, int width, Reg guard) {
-    const BlockAddressing::Address address = addressing_.address(point);
-    Regs inputs = builder_.pack(Regs(width, pad_));
-    inputs.insert(inputs.begin(), address.base);
-    return builder_.emit({.code = Code::load_global,
-                          .inputs = inputs,
-                          .guard = guard,
-                          .offset = address.offset,
-                          .read_only = parameter_.kind == ParameterKind::ref,
-                          .streaming = streaming_},
-                         ThreadBuilder::packed_types(parameter_.dtype, width));
+    return load_run(context_, addressing_, point, Regs(width, pad_), guard);
   }
 
   Context& context_;
   ThreadBuilder& builder_;
   Location location_;
-  bool streaming_;
   const Parameter& parameter_;
   RegisterTile mask_;
   Reg pad_;
@@ -120,6 +108,36 @@ class Load {
 };
 
 }  // namespace
+
+Regs load_run(Context& context, BlockAddressing& addressing, const Point& point, const Regs& pads, Reg wanted) {
+  ThreadBuilder& builder = context.builder;
+  const Parameter& parameter = parameter_of(context, addressing.access());
+  const bool streaming = context.analysis.is_streaming(addressing.access());
+  const auto width = static_cast<int>(pads.size());
+  const std::vector<DType> types = ThreadBuilder::packed_types(parameter.dtype, width);
+  if (!addressing.fits_buffer(width)) {
+    const BlockAddressing::Address address = addressing.address(point);
+    Regs inputs = builder.pack(pads);
+    inputs.insert(inputs.begin(), address.base);
+    return builder.emit({.code = Code::load_global,
+                         .inputs = inputs,
+                         .guard = wanted,
+                         .offset = address.offset,
+                         .read_only = parameter.kind == ParameterKind::ref,
+                         .streaming = streaming},
+                        types);
+  }
+  const BlockAddressing::Buffer buffer = addressing.buffer(point, wanted);
+  Regs packed =
+      builder.emit({.code = Code::load_buffer, .inputs = {buffer.base, buffer.offset}, .streaming = streaming},
+                   std::vector(types.size(), DType::u32));
+  const Reg pad = builder.pack(pads).front();
+  for (Reg& reg : packed) {
+    if (types[0] != DType::u32) reg = builder.compute(Opcode::bitcast, types[0], {reg});
+    if (builder.constant_value(pad) != Bits{0}) reg = builder.select(wanted, reg, pad);
+  }
+  return packed;
+}
 
 Reg interior_condition(Context& context, const Op& access, const Layout& layout) {
   BlockAddressing addressing(context, access, layout);

@@ -5,6 +5,8 @@
 #include <set>
 #include <span>
 
+#include "backends/gpu/layout/banks.hpp"
+
 namespace safetile::detail::gpu {
 namespace {
 
@@ -32,7 +34,7 @@ SharedAddress shared_address(ThreadBuilder& builder, const SharedTile& tile, con
   // Only the bits that both the thread and the point can set need an operation; the rest is an immediate offset.
   const SharedLayout::Bit fixed = tile.layout.at(point);
   const int offset = fixed.stride ^ fixed.flip;
-  const int contested = tile.layout.is_swizzled() ? reached % bank_row_bytes : 0;
+  const int contested = reached % tile.layout.swizzle_bytes();
   const Reg varying = builder.with(Opcode::bit_xor, builder.compute(Opcode::bit_xor, {sum, flip}), offset & contested);
   return {builder.add(tile.base, builder.cast(varying, DType::u32)), offset & ~contested};
 }
@@ -40,23 +42,21 @@ SharedAddress shared_address(ThreadBuilder& builder, const SharedTile& tile, con
 SharedAccess::SharedAccess(Context& context, const SharedTile& tile, const Layout& layout, DType dtype,
                            Direction direction, const Selector& origin)
     : context_(context), tile_(tile), layout_(layout), dtype_(dtype), selectors_{{context.thread(), layout.threads()}} {
-  matrices_ = use_matrices(direction);
-  if (!matrices_) use_vectors();
+  const Target& target = context.analysis.target;
+  if (target.is_amd()) {
+    const AccessPattern pattern = find_pattern(target.architecture, tile.layout, layout, direction == Direction::write);
+    group_ = pattern.group;
+    selectors_[0].bases = pattern.threads;
+    matrices_ = transposed_ = pattern.transposes;
+  } else {
+    matrices_ = use_matrices(direction);
+    if (!matrices_) group_ = tile.layout.vector_group(layout);
+  }
   if (origin.index != no_reg) {
     selectors_.push_back(origin);
-  } else if (direction == Direction::read) {
+  } else if (direction == Direction::read && !target.is_amd()) {
     choose_swap();
   }
-}
-
-void SharedAccess::use_vectors() {
-  group_.clear();
-  for (int stride = size_of(dtype_); stride < tile_.layout.contiguous_bytes(); stride *= 2) {
-    const Basis basis = tile_.layout.find_stride(stride);
-    if (!layout_.is_register_bit(basis)) break;
-    group_.push_back(basis);
-  }
-  if (size_of(dtype_) << group_.size() < word_bytes) group_.clear();
 }
 
 // ldmatrix and stmatrix move 8 rows of 16 bytes, four times over. Each lane names one row, and holds one word of each
@@ -230,7 +230,10 @@ std::vector<RegisterTile> exchange(Context& context, const std::vector<RegisterT
   std::set<Point> rounds;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const int budget = context.scratch_bytes / static_cast<int>(sources.size());
-    buffers.push_back(context.allocate(SharedLayout::between(from, to, size_of(dtype(i)), budget)));
+    const SharedLayout layout = SharedLayout::between(from, to, size_of(dtype(i)), budget);
+    const Target& target = context.analysis.target;
+    buffers.push_back(
+        context.allocate(target.is_amd() ? solve_swizzle(target.architecture, layout, from, {to}) : layout));
     for (const Point& point : to.registers()) rounds.insert(buffers.back().layout.round_of(point));
   }
   std::vector<RegisterTile> results(sources.size(), {to, {}});

@@ -39,7 +39,6 @@ class SharedAccess {
 
  private:
   bool use_matrices(Direction direction);
-  void use_vectors();
   void choose_swap();
   Point first_of_group(Point point) const;
   Regs load_group(const Point& first);

@@ -1,6 +1,7 @@
 #include "backends/gpu/layout/shared_layout.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "ir/specialization.hpp"
@@ -37,20 +38,25 @@ SharedLayout SharedLayout::row_major(const Shape& shape, int element_bytes) {
 }
 
 SharedLayout SharedLayout::swizzled(const Shape& shape, int inner_axis, int element_bytes) {
-  const int row_bytes = round_up(shape[inner_axis] * element_bytes, narrowest_span);
-  const int rows = round_up(static_cast<int>(ir::element_count(shape)) / shape[inner_axis], swizzle_rows);
+  SharedLayout layout = strips(shape, inner_axis, element_bytes, bank_row_bytes, 1);
+  for (auto& [basis, bit] : layout.bits_) {
+    if (basis.axis != inner_axis && basis.step < swizzle_rows) bit.flip = bit.stride / bank_row_bytes * vector_bytes;
+  }
+  return layout;
+}
+
+SharedLayout SharedLayout::strips(const Shape& shape, int inner_axis, int element_bytes, int span, int period) {
+  const int row_bytes = round_up(shape[inner_axis] * element_bytes, std::min(span, narrowest_span));
+  span = std::min(power_of_two_factor(row_bytes), span);
+  const int rows =
+      round_up(static_cast<int>(ir::element_count(shape)) / shape[inner_axis], std::max(swizzle_rows, period / span));
   SharedLayout layout;
   layout.element_bytes_ = element_bytes;
   layout.bytes_ = rows * row_bytes;
-  const int span = layout.span_ = std::min(power_of_two_factor(row_bytes), bank_row_bytes);
+  layout.span_ = span;
   for (const Basis& basis : coordinate_bits(shape)) {
-    if (basis.axis == inner_axis) {
-      const int distance = basis.step * element_bytes;
-      layout.bits_[basis] = {distance < span ? distance : distance * rows};
-    } else {
-      const int stride = basis.step * span;
-      layout.bits_[basis] = {stride, basis.step < swizzle_rows ? stride / bank_row_bytes * vector_bytes : 0};
-    }
+    const int distance = basis.step * element_bytes;
+    layout.bits_[basis] = {basis.axis != inner_axis ? basis.step * span : distance < span ? distance : distance * rows};
   }
   return layout;
 }
@@ -103,6 +109,13 @@ Basis SharedLayout::find_stride(int stride) const {
   return found == bits_.end() ? Basis{} : found->first;
 }
 
+Bases SharedLayout::bits_by_stride() const {
+  Bases bits;
+  for (const auto& entry : bits_) bits.push_back(entry.first);
+  std::ranges::sort(bits, {}, [&](Basis basis) { return bit(basis).stride; });
+  return bits;
+}
+
 int SharedLayout::contiguous_bytes() const {
   int multiples = vector_bytes;
   for (const auto& [basis, bit] : bits_) {
@@ -111,8 +124,20 @@ int SharedLayout::contiguous_bytes() const {
   return power_of_two_factor(multiples);
 }
 
-bool SharedLayout::is_swizzled() const {
-  return std::ranges::any_of(bits_, [](const auto& entry) { return entry.second.flip != 0; });
+Bases SharedLayout::vector_group(const Layout& layout) const {
+  Bases group;
+  for (int stride = element_bytes_; stride < contiguous_bytes(); stride *= 2) {
+    const Basis basis = find_stride(stride);
+    if (!layout.is_register_bit(basis)) break;
+    group.push_back(basis);
+  }
+  return element_bytes_ << group.size() < bank_bytes ? Bases{} : group;
+}
+
+int SharedLayout::swizzle_bytes() const {
+  unsigned flips = 0;
+  for (const auto& entry : bits_) flips |= entry.second.flip;
+  return flips == 0 ? 1 : std::max(static_cast<int>(std::bit_ceil(flips + 1)), bank_row_bytes);
 }
 
 SharedLayout::Bit SharedLayout::at(const Point& point) const {
@@ -123,15 +148,30 @@ SharedLayout::Bit SharedLayout::at(const Point& point) const {
   return sum;
 }
 
+Point SharedLayout::occupant_of(const Point& point) const {
+  Point occupant = point;
+  // A bit flips only bits below its own, so each is settled once those above it are.
+  for (int stride = swizzle_bytes() / 2; stride > 0; stride /= 2) {
+    const Basis basis = find_stride(stride);
+    if (!basis.is_copy() && (at(occupant).flip & stride) != 0) occupant[basis.axis] ^= basis.step;
+  }
+  return occupant;
+}
+
 Point SharedLayout::round_of(const Point& point) const {
   Point round = point;
   for (const auto& entry : bits_) round[entry.first.axis] &= ~entry.first.step;
   return round;
 }
 
-SharedLayout SharedLayout::spreading(const Bases& rows, int piece_bytes) const {
+SharedLayout SharedLayout::unswizzled() const {
   SharedLayout result = *this;
   for (auto& entry : result.bits_) entry.second.flip = 0;
+  return result;
+}
+
+SharedLayout SharedLayout::spreading(const Bases& rows, int piece_bytes) const {
+  SharedLayout result = unswizzled();
   int free_banks = bank_row_bytes - piece_bytes;
   for (const Basis& row : rows) free_banks &= ~bit(row).stride;
   for (const Basis& row : rows) {

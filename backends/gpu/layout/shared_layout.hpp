@@ -7,7 +7,7 @@
 
 namespace safetile::detail::gpu {
 
-/// The bytes that all banks cover once. Flips stay below it.
+/// The bytes that 32 banks cover once.
 inline constexpr int bank_row_bytes = 128;
 /// The rows after which a matrix operand's swizzle repeats.
 inline constexpr int swizzle_rows = 8;
@@ -24,6 +24,8 @@ class SharedLayout {
   /// The layout that the copy engine writes and matrix instructions read, for a tile with at most two long axes:
   /// strips of up to 128 bytes along `inner_axis`, whose 16-byte pieces are swizzled by row.
   static SharedLayout swizzled(const Shape& shape, int inner_axis, int element_bytes);
+  /// The same strips with no swizzle, up to `span` bytes wide. Rows are added until each is a multiple of `period`.
+  static SharedLayout strips(const Shape& shape, int inner_axis, int element_bytes, int span, int period);
   /// A layout that `writer` fills and `reader` drains in wide accesses with few bank conflicts. To stay near
   /// `budget` bytes it leaves out register bits that both have, and then holds one round of the tile at a time.
   static SharedLayout between(const Layout& writer, const Layout& reader, int element_bytes, int budget);
@@ -38,13 +40,21 @@ class SharedLayout {
   Bit bit(Basis basis) const;
   /// The coordinate bit that has this stride, or a copy if there is none.
   Basis find_stride(int stride) const;
+  Bases bits_by_stride() const;
   /// The widest aligned piece, up to 16 bytes, that no stride or flip breaks up.
   int contiguous_bytes() const;
-  bool is_swizzled() const;
+  /// The register bits of `layout` that one vector access covers, in the order of its registers.
+  Bases vector_group(const Layout& layout) const;
+  /// A power of two that all flips stay below, and at least a row of banks; 1 if there are none.
+  int swizzle_bytes() const;
   Bit at(const Point& point) const;
+  /// The element that the swizzle moves to where `point` would lie without it.
+  Point occupant_of(const Point& point) const;
   /// The coordinate bits of `point` that have no place here; points of one round share them.
   Point round_of(const Point& point) const;
 
+  SharedLayout unswizzled() const;
+  void set_flip(Basis basis, int flip) { bits_.at(basis).flip = flip; }
   /// For `swizzled`, where no copy engine or wgmma fixes the flips: the same places, flipped so that pieces of
   /// `piece_bytes` in the rows that these bits select lie in different banks.
   SharedLayout spreading(const Bases& rows, int piece_bytes) const;

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "backends/gpu/layout/matrix_layout.hpp"
+#include "backends/gpu/passes/lay_out_operands.hpp"
 #include "backends/gpu/passes/operand_order.hpp"
 #include "ir/diagnostics.hpp"
 
@@ -69,6 +70,7 @@ class Assigner {
       prefer(body);
     } while (changed_);
     demand(body);
+    if (analysis_.target.is_amd()) lay_out_operands(analysis_, choice_, plan_);
     return std::move(plan_);
   }
 

@@ -57,6 +57,10 @@ bool comes_from_sum(const Analysis& analysis, Value tile, std::set<Value>& seen)
   const Op* op = analysis.definition(tile);
   if (op == nullptr || op->code == Opcode::broadcast || !seen.insert(tile).second) return false;
   const auto from_sum = [&](Value input) { return comes_from_sum(analysis, input, seen); };
+  if (op->code == Opcode::branch) {
+    const auto result = std::ranges::find(op->results, tile) - op->results.begin();
+    return std::ranges::any_of(op->regions, [&](const ir::Block& arm) { return from_sum(arm.yields[result]); });
+  }
   return op->code == Opcode::mma || (ir::is_elementwise(op->code) && std::ranges::any_of(op->operands, from_sum));
 }
 

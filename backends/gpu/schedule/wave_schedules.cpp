@@ -15,6 +15,16 @@ namespace {
 // Waves go to the SIMDs in turn, so each has one from the first four and one from the rest.
 constexpr int simds = 4;
 
+// Whether direct copies may still be in flight at the end of a turn.
+bool leaves_copies(const Instructions& turn) {
+  bool in_flight = false;
+  for (const Instruction& instruction : turn) {
+    if (instruction.code == Code::copy_direct) in_flight = true;
+    if (instruction.code == Code::copy_wait && instruction.count == 0) in_flight = false;
+  }
+  return in_flight;
+}
+
 class WaveEmitter : public TileEmitter {
  public:
   WaveEmitter(Context& shared_context, const PipelinePlan& pipelines, int stages)
@@ -77,7 +87,8 @@ class WaveEmitter : public TileEmitter {
     for (const Op& op : loop.regions[0].ops) {
       if (op.code == Opcode::mma && context.choice.instructions.at(&op)) {
         products.push_back(&op);
-      } else if (op.code == Opcode::mma || context.choice.staged_loads.contains(&op) || ir::info(op.code).form == ir::Form::control) {
+      } else if (op.code == Opcode::mma || context.choice.staged_loads.contains(&op) ||
+                 ir::info(op.code).form == ir::Form::control) {
         products.push_back(nullptr);
       }
     }
@@ -94,7 +105,9 @@ class WaveEmitter : public TileEmitter {
 
   void emit_pipelined_loop(const Op& loop, const Ring& ring) {
     const int resource = context.add_resource({stages_ * ring.stage_bytes, bank_row_bytes * swizzle_rows});
-    const auto stage_at = [&](int i) { return builder.with(Opcode::add, context.address_of(resource), i % stages_ * ring.stage_bytes); };
+    const auto stage_at = [&](int i) {
+      return builder.with(Opcode::add, context.address_of(resource), i % stages_ * ring.stage_bytes);
+    };
     const Reg count = trips(loop);
     const bool has_copies = std::ranges::any_of(ring.loads, [&](const Ring::Load& load) { return is_direct(load); });
     builder.emit(hazard(resource, true));
@@ -112,14 +125,16 @@ class WaveEmitter : public TileEmitter {
     const StagedLoop staged{stages_, {{current, 0}, {next, 1}, {spent, stages_ - 1}}, staggers(loop, products)};
     const auto pass_extra_barrier = [&](int row) {
       if (!staged.is_staggered) return;
-      builder.branch(builder.with(Opcode::eq, builder.with(Opcode::shr, context.warp(), log2_of(simds)), row), [&] { builder.emit(bare_barrier()); });
+      builder.branch(builder.with(Opcode::eq, builder.with(Opcode::shr, context.warp(), log2_of(simds)), row),
+                     [&] { builder.emit(bare_barrier()); });
     };
 
     Fetched fetched;
     Reg target = no_reg;
     const auto write_next_turn = [&] { write(std::exchange(fetched, {}), target); };
     for (const Op* product : products) {
-      if (product != nullptr) before_last_cluster_[product] = product == products.back() ? write_next_turn : std::function<void()>([] {});
+      if (product != nullptr)
+        before_last_cluster_[product] = product == products.back() ? write_next_turn : std::function<void()>([] {});
     }
     const auto begin_turn = [&](Reg index) {
       const Reg stage = builder.read(current);
@@ -135,7 +150,7 @@ class WaveEmitter : public TileEmitter {
     };
     const auto finish = [&] {
       arrange(builder.last().body, staged);
-      if (has_copies) builder.emit({.code = Code::copy_wait});
+      if (leaves_copies(builder.last().body)) builder.emit({.code = Code::copy_wait});
       pass_extra_barrier(0);
       builder.emit(hazard(resource, true));
     };

@@ -33,6 +33,26 @@ std::byte* touch(Warp& warp, const Instruction& instruction, int lane, Kind kind
   }
 }
 
+// ds_read_b64_tr_b16. Of each 16 lanes, lane 4 r + c gives the address of columns 4 c to 4 c + 3 of row r, and lane i
+// gets column i of the four rows.
+void load_columns(Warp& warp, const Instruction& instruction) {
+  if (instruction.code != Code::load_matrix || !instruction.transposed || instruction.outputs.size() != 2)
+    fail("gfx950 only loads two words, transposed");
+  std::array<const std::byte*, max_lanes> pieces{};
+  for (int lane = 0; lane < warp.lanes; ++lane)
+    pieces[lane] = touch(warp, instruction, lane, Kind::read, 2 * word_bytes);
+  for (int word = 0; word < 2; ++word) {
+    Row held{};
+    for (int lane = 0; lane < warp.lanes; ++lane) {
+      for (int half = 0; half < 2; ++half) {
+        const std::byte* piece = pieces[lane / 16 * 16 + 4 * (2 * word + half) + lane % 16 / 4];
+        held[lane] |= ir::read_element(DType::u16, piece + 2 * (lane % 4)) << 16 * half;
+      }
+    }
+    warp.write(instruction.outputs[word], held.data(), warp.all());
+  }
+}
+
 }  // namespace
 
 void load(Warp& warp, const Instruction& instruction, LaneMask active) {
@@ -91,6 +111,7 @@ void update_atomically(Warp& warp, const Instruction& instruction, LaneMask acti
 // 2 (l % 4) and the next of row l / 4, or of that column if the instruction transposes.
 void move_matrices(Warp& warp, const Instruction& instruction, LaneMask active) {
   warp.require_all(active);
+  if (warp.machine->program.architecture == Architecture::cdna4) return load_columns(warp, instruction);
   const bool loads = instruction.code == Code::load_matrix;
   const auto words = loads ? std::span(instruction.outputs) : std::span(instruction.inputs).subspan(1);
   if (warp.lanes != 32 || words.size() > 4 || !std::has_single_bit(words.size())) {

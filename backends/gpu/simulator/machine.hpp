@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/gpu/simulator/bank_conflicts.hpp"
 #include "backends/gpu/simulator/memory.hpp"
 #include "backends/gpu/simulator/ordering.hpp"
 #include "backends/gpu/simulator/register_map.hpp"
@@ -149,6 +150,7 @@ struct Machine {
   GlobalMemory global;
   std::uint32_t fault_flag = no_fault;
   bool has_bare_barriers = false;
+  BankConflicts* bank_conflicts = nullptr;
 
   std::vector<Block> blocks;
   Barrier cluster_barrier;

@@ -140,6 +140,8 @@ bool step(Warp& warp, const Instruction& instruction, LaneMask reached) {
     for (const Reg reg : instruction.outputs) warp.write(reg, nothing.data(), active);
   } else {
     if (!warp.matrix_uses.empty()) watch_matrix_registers(warp, instruction);
+    if (warp.machine->bank_conflicts != nullptr)
+      count_bank_conflicts(warp, instruction, active, *warp.machine->bank_conflicts);
     if (!execute(warp, instruction, active)) return false;
   }
   const bool loads = instruction.code == Code::load_global || instruction.code == Code::load_shared;
@@ -249,6 +251,7 @@ ir::Fault run_launch(const Program& program, const ir::Invocation& invocation, c
   if (blocks == 0) return std::nullopt;
   for (int map = 0; map < std::ssize(program.plan.tensor_maps); ++map) check_tensor_map(program, invocation, map);
   Machine machine(program, invocation, blocks);
+  machine.bank_conflicts = options.bank_conflicts;
   for (int cluster = 0; cluster < blocks / program.plan.cluster; ++cluster) {
     machine.start_cluster(cluster);
     run_cluster(machine, options.step_limit);

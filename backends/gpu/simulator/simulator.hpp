@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "backends/gpu/simulator/bank_conflicts.hpp"
 #include "backends/gpu/thread_ir.hpp"
 #include "ir/arguments.hpp"
 
@@ -13,6 +14,8 @@ struct SimulatorOptions {
   int resident_clusters = 2;
   /// The instructions that the warps of one cluster may run before they are taken to loop for ever.
   std::int64_t step_limit = 1'000'000'000;
+  /// If given, an AMD program's bank conflicts are added to it.
+  BankConflicts* bank_conflicts = nullptr;
 };
 
 /// Runs one launch on host memory, and returns the lowest check that was raised. Throws KernelError for a race, a
