@@ -24,7 +24,12 @@ Binary compile(const ir::Function& optimized, const ir::Specialization& speciali
   resources.schedule = program.schedule;
   read_ptxas_report(cubin.log, resources);
   if (purpose == Purpose::inspection) binary.artifacts.explanation = explain(program, target, resources);
-  return binary;
+  if (target.waits_for_products || cubin.log.find("instructions are serialized") == std::string::npos) return binary;
+
+  // ptxas then waits after every single instruction, which is far slower than waiting after each product.
+  gpu::Target cautious = target;
+  cautious.waits_for_products = true;
+  return compile(optimized, specialization, cautious, purpose, write_stage);
 }
 
 }  // namespace safetile::detail::cuda

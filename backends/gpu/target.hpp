@@ -23,6 +23,8 @@ struct Target {
   bool store_matrix = false;
   /// TMA, mbarriers, clusters and wgmma: what the warp-specialised schedule needs.
   bool warpgroup_matrix = false;
+  /// Nothing but another wgmma runs beside one. For a kernel whose overlap the vendor's compiler has refused.
+  bool waits_for_products = false;
   bool dependent_launch = false;
   bool copy_direct = false;
   int chiplets = 1;  ///< Each has a cache of its own, and blocks go to them in turn.

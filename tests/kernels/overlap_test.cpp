@@ -88,6 +88,24 @@ TEST_CASE("loops that follow each other share their stages, and may be empty", "
   check_steps(device, kernel, 5, [](int /*k*/) { return 1; }, {.stages = 2});
 }
 
+TEST_CASE("a computed A may hold still through a loop, or be made anew for each of two products") {
+  static const Kernel kernel{"made", [](Mut<float, 128, 64> c, Operand a, Operand b) {
+    const auto first = load_tile<128, 32>(a, {c.index(0), 0}) * 2;
+    Tile<float, 128, 64> still = 0;
+    for (auto k : range(min(steps_of(a), 2))) still = mma(first, load_tile<32, 64>(b, {k / 2, c.index(1)}), still);
+    Tile<float, 128, 64> positive = 0;
+    Tile<float, 128, 64> negative = 0;
+    for (auto k : range(steps_of(a))) {
+      const auto right = load_tile<32, 64>(b, {k, c.index(1)});
+      positive = mma(max(load_tile<128, 32>(a, {c.index(0), k}), 0), right, positive);
+      negative = mma(min(load_at<128, 32>(a, {c.index(0) * 128, max(k * 32, 0)}), 0), right, negative);
+    }
+    c.store(still + positive + negative);
+  }};
+  ON_EACH_DEVICE(device);
+  check_steps(device, kernel, 3, [](int k) { return k == 0 ? 5 : 1; });
+}
+
 TEST_CASE("two teams may run programs by turns", "[sanitize]") {
   static const Kernel kernel{"teams", [](Mut<float, 64, 64> c, Operand a, Operand b) {
     Tile<float, 64, 64> sum = 0;

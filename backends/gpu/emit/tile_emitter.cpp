@@ -354,14 +354,18 @@ void TileEmitter::emit_loop(const Op& loop, const LoopHooks& hooks) {
     });
   } else {
     const Reg count = trips(loop);
-    builder.counted_loop(builder.like(count, 0), count, builder.like(count, 1), [&](Reg index) {
-      if (hooks.begin_turn) hooks.begin_turn(index);
-      set_index(loop, index);
-      turn();
-      if (hooks.end_turn) hooks.end_turn(index);
-    });
+    const auto run = [&] {
+      builder.counted_loop(builder.like(count, 0), count, builder.like(count, 1), [&](Reg index) {
+        if (hooks.begin_turn) hooks.begin_turn(index);
+        set_index(loop, index);
+        turn();
+        if (hooks.end_turn) hooks.end_turn(index);
+      });
+      if (hooks.finish) hooks.finish();
+    };
+    builder.branch(hooks.if_empty ? builder.less(builder.like(count, 0), count) : builder.boolean(true), run,
+                   hooks.if_empty);
   }
-  if (hooks.finish) hooks.finish();
   for (const auto& [argument, tile] : in_shared) {
     const RegisterTile& carrier = carriers.at(argument);
     builder.write(carrier.regs, read_shared(context, tile, carrier.layout, context.analysis.type(argument).dtype).regs);

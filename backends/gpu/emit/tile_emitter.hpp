@@ -26,6 +26,8 @@ class TileEmitter {
     std::function<void(Reg index)> end_turn{};
     /// After the loop, before its results are read.
     std::function<void()> finish{};
+    /// If set, it runs in place of a loop with no turns, and of `finish`.
+    std::function<void()> if_empty{};
     /// The arguments whose variables a turn neither reads at its start nor writes at its end.
     std::set<Value> untouched{};
   };

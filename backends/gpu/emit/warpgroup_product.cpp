@@ -92,7 +92,7 @@ class Product {
   std::vector<Point> sum_elements() const { return fragments_of(instruction_).sum.elements; }
 
   /// Starts the instructions at some of the origins, as one group.
-  void start(std::span<const Point> chosen, const RegisterTile& sums, bool overwrites) {
+  void start(std::span<const Point> chosen, const RegisterTile& sums, bool overwrites, const PackedA& packed = {}) {
     const Fragments fragments = fragments_of(instruction_);
     Instructions steps;
     Regs written;
@@ -101,6 +101,7 @@ class Product {
       std::map<int, Regs> a_words;
       for (const Point& origin : chosen) {
         Regs& a = a_words[origin[0]];
+        if (!packed.empty()) a = packed.at({origin[0], k});
         if (a.empty()) {
           // Words are copied, so that nothing else can touch them while they are in flight.
           a = a_ ? Regs{a_->at({origin[0], k})} : builder_.read(a_registers_->words(fragments.a, {origin[0], k}));
@@ -133,9 +134,24 @@ class Product {
 
 }  // namespace
 
-void start_warpgroup_product(Context& context, const Op& product, const RegisterTile& sums, bool overwrites) {
+PackedA pack_a(Context& context, const Op& product) {
+  const Layout& sum = context.layouts.values[product.result()].computed.front();
+  const MatrixInstruction& instruction = *context.choice.instructions.at(&product);
+  Operand a(context, product, 0, sum);
+  PackedA packed;
+  for (const Point& origin : instruction_origins(sum, instruction)) {
+    for (int k = 0; k < depth_of(context, product); k += instruction.k) {
+      Regs& words = packed[{origin[0], k}];
+      if (words.empty()) words = context.builder.read(a.words(fragments_of(instruction).a, {origin[0], k}));
+    }
+  }
+  return packed;
+}
+
+void start_warpgroup_product(Context& context, const Op& product, const RegisterTile& sums, bool overwrites,
+                             const PackedA& packed) {
   Product whole(context, product, sums.layout, widest_columns);
-  whole.start(whole.origins, sums, overwrites);
+  whole.start(whole.origins, sums, overwrites, packed);
 }
 
 RegisterTile multiply_in_pieces(Context& context, const Op& product) {

@@ -26,6 +26,11 @@ class Planner {
       : analysis_(analysis), choice_(choice), layouts_(layouts), pipelines_(pipelines), stages_(stages) {}
 
   WaitPlan run() {
+    for (const auto& entry : choice_.instructions) {
+      const Op& product = *entry.first;
+      if (!choice_.is_wgmma(product) || !makes_a_anew(product)) continue;
+      makers_of_a_.insert({&product, analysis_.definition(analysis_.source_of_view(product.operands[0]))});
+    }
     plan_block(analysis_.function.body, nullptr);
     return std::move(plan_);
   }
@@ -50,6 +55,12 @@ class Planner {
   bool fetches_a_across(const Op& product) const {
     const std::optional<MatrixInstruction>& instruction = choice_.instructions.at(&product);
     return instruction && instruction->a_transposed;
+  }
+
+  bool makes_a_anew(const Op& product) const {
+    const Op* loop = analysis_.parent(product);
+    return layouts_.inputs.contains(&product) &&
+           (loop == nullptr || loop->code != Opcode::for_loop || analysis_.is_inside(product.operands[0], *loop));
   }
 
   void find_carriers(const Op& loop) {
@@ -84,11 +95,13 @@ class Planner {
   bool must_land_before(const Flight& flight, const Op& op) const {
     const auto multiplies = [](const ir::Block& region) { return ir::contains(region, Opcode::mma); };
     if (plan_.in_pieces.contains(&op) || std::ranges::any_of(op.regions, multiplies)) return true;
-    if (flight.from_last_turn && layouts_.inputs.contains(flight.product)) {
-      // The registers of its A are about to be written again.
-      const Value a = analysis_.source_of_view(flight.product->operands[0]);
-      if (&op == flight.product || &op == analysis_.definition(a)) return true;
-    }
+    if (analysis_.target.waits_for_products && !choice_.is_wgmma(op) && !choice_.staged_loads.contains(&op) &&
+        !analysis_.is_view(op))
+      return true;
+    // The registers of its A are about to be written again.
+    if (flight.from_last_turn && &op == flight.product && makes_a_anew(op)) return true;
+    // ptxas lets an A be made while products run only if it can move that work ahead of them.
+    if ((flight.from_last_turn || flight.is_behind_branch) && makers_of_a_.contains(&op)) return true;
     if (flight.value == ir::no_value || continues(op, flight)) return false;
     const auto carrier = plan_.carriers.find(&op);
     return uses(op, flight.value) || (carrier != plan_.carriers.end() && carrier->second == flight.value);
@@ -136,6 +149,11 @@ class Planner {
   // Follows one pass through a block, and returns what it leaves running.
   Flights follow(const ir::Block& block, const Op* loop, Flights flights) {
     for (const Op& op : block.ops) {
+      // A wait for a stage is a loop.
+      if (ir::info(op.code).form == ir::Form::control ||
+          std::ranges::count(pipelines_.rings, &op, &Ring::first_use) > 0) {
+        for (Flight& flight : flights) flight.is_behind_branch = true;
+      }
       plan_.before[&op] = land(flights, [&](const Flight& flight) {
         return must_land_before(flight, op) || is_in_the_way(flight, op, flights);
       });
@@ -150,8 +168,8 @@ class Planner {
     plan_.at_end[&block] = land(flights, [&](const Flight& flight) {
       // The next turn would start by waiting for it, and ptxas serialises two of these that are left running.
       if (fetches_a_across(*flight.product)) return true;
-      return loop == nullptr || stages_ == 1 || flight.from_last_turn || !plan_.carriers.contains(flight.product) ||
-             reads_scratch(*flight.product, *loop);
+      return loop == nullptr || stages_ == 1 || analysis_.target.waits_for_products || flight.from_last_turn ||
+             !plan_.carriers.contains(flight.product) || reads_scratch(*flight.product, *loop);
     });
     for (Flight& flight : flights) {
       flight.from_last_turn = true;
@@ -177,7 +195,8 @@ class Planner {
   const LayoutPlan& layouts_;
   const PipelinePlan& pipelines_;
   int stages_;
-  int carried_ = 0;  // The registers of the loop that is being followed.
+  std::set<const Op*> makers_of_a_;  // Products pack their own.
+  int carried_ = 0;                  // The registers of the loop that is being followed.
   WaitPlan plan_;
 };
 

@@ -16,6 +16,7 @@ struct Flight {
   /// taken the sum over.
   Value value = ir::no_value;
   bool from_last_turn = false;
+  bool is_behind_branch = false;
 };
 
 struct Wait {

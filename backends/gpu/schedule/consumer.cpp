@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/gpu/emit/warpgroup_product.hpp"
-
 namespace safetile::detail::gpu {
 
 Consumer::Consumer(Context& shared_context, Rings& rings, const WaitPlan& waits)
@@ -120,7 +118,7 @@ void Consumer::start_product(const Op& product) {
                             : continues                      ? in_flight_.at(addend)
                                                              : declare(product.results).front();
   if (!continues && !overwrites) builder.write(sums.regs, context.values.get(addend, sums.layout).regs);
-  start_warpgroup_product(context, product, sums, overwrites);
+  start_warpgroup_product(context, product, sums, overwrites, packed_[&product]);
   in_flight_.insert_or_assign(product.result(), sums);
 }
 
@@ -160,20 +158,30 @@ void Consumer::emit_counted_loop(const Op& loop) {
     lagging_[&ring] = builder.variable_from(builder.constant(DType::u32, 0));
   }
   const Reg had_last_turn = has_last_turn_;
-  const auto count_turns = [&](Reg turns) { has_last_turn_ = builder.less(builder.like(turns, 0), turns); };
+
   const std::function<void(Reg)> read_on = start_reading_ahead(loop);
   hooks.begin_turn = [&](Reg index) {
-    count_turns(index);
+    has_last_turn_ = builder.less(builder.like(index, 0), index);
     if (read_on) read_on(index);
   };
   hooks.end_turn = [&](Reg /*index*/) {
     for (const Ring* ring : lagging) builder.write(lagging_.at(ring), held_.at(ring).empty);
   };
-  hooks.finish = [&] {
+  const auto pass_on = [&] {
     if (last_with_stages_.contains(&loop) && after_stages) after_stages();
-    count_turns(trips(loop));
+  };
+  hooks.finish = [&] {
+    pass_on();
+    has_last_turn_ = builder.boolean(true);
     land({running, 0});
   };
+  // ptxas serialises products if a path with none in flight joins theirs before the wait.
+  if (!running.empty()) hooks.if_empty = pass_on;
+  for (const Op& op : loop.regions[0].ops) {
+    if (context.choice.is_wgmma(op) && context.layouts.inputs.contains(&op) &&
+        !context.analysis.is_inside(op.operands[0], loop))
+      packed_[&op] = pack_a(context, op);
+  }
   emit_loop(loop, hooks);
   has_last_turn_ = had_last_turn;
 }

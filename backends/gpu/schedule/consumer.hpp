@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backends/gpu/emit/tile_emitter.hpp"
+#include "backends/gpu/emit/warpgroup_product.hpp"
 #include "backends/gpu/passes/plan_waits.hpp"
 #include "backends/gpu/schedule/ring_state.hpp"
 #include "backends/gpu/schedule/tensor_copy.hpp"
@@ -51,6 +52,7 @@ class Consumer : public TileEmitter {
   std::map<const Ring*, Reg> lagging_;
   Reg has_last_turn_ = no_reg;
   std::map<Value, RegisterTile> in_flight_;
+  std::map<const Op*, PackedA> packed_;
   StoreBuffers store_buffers_;
 };
 
