@@ -14,6 +14,18 @@ class Side:
     launches: int = 10  # In one turn.
 
 
+def waits_for_gpu(launch: Callable[[], object]) -> bool:
+    """Whether a call returns only once the work before it is done, even if that takes 30 ms."""
+    done = torch.cuda.Event()
+    for cycles in (2**20, 2**26):
+        torch.cuda._sleep(cycles)
+        done.record()
+        launch()
+        if not done.query():
+            return False
+    return True
+
+
 def time_once(side: Side) -> float:
     """Microseconds a launch. The GPU spins until the host has queued them all, so no host time is counted."""
     start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)

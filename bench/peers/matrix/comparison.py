@@ -9,7 +9,7 @@ from functools import cache
 
 import torch
 from library import Library
-from timing import Side, race, time_once
+from timing import Side, race, time_once, waits_for_gpu
 
 from . import ours
 from .results import OURS, UNITS, Goal, Result, Timing
@@ -66,9 +66,10 @@ class Entrant:
 
     def sized(self) -> tuple[Side, float]:
         """With as many launches as fill a turn, and the microseconds of one."""
-        microseconds = time_once(Side(self.launch, launches=1))
+        waits = waits_for_gpu(self.launch)
+        microseconds = time_once(Side(self.launch, waits, launches=1))
         launches = max(1, min(MOST_LAUNCHES, round(TURN_MICROSECONDS / microseconds)))
-        return Side(self.launch, launches=launches), microseconds
+        return Side(self.launch, waits, launches), microseconds
 
 
 class Comparison:
