@@ -52,7 +52,6 @@ int inner_axis(const Analysis& analysis, const Op& product, int operand) {
   return across ? operand : depth_axis(operand);
 }
 
-// Whether a tile is a product's sum, or is computed from one element by element.
 bool comes_from_sum(const Analysis& analysis, Value tile, std::set<Value>& seen) {
   const Op* op = analysis.definition(tile);
   if (op == nullptr || op->code == Opcode::broadcast || !seen.insert(tile).second) return false;
@@ -65,6 +64,11 @@ bool comes_from_sum(const Analysis& analysis, Value tile, std::set<Value>& seen)
 }
 
 }  // namespace
+
+bool comes_from_sum(const Analysis& analysis, Value tile) {
+  std::set<Value> seen;
+  return comes_from_sum(analysis, tile, seen);
+}
 
 OperandOrigin find_origin(const Analysis& analysis, const Op& product, int operand) {
   Value value = product.operands[operand];
@@ -110,10 +114,7 @@ std::optional<MatrixInstruction> wgmma_for(const Analysis& analysis, const Op& p
 std::optional<MatrixInstruction> warp_mma_for(const Analysis& analysis, const Op& product) {
   const ir::Type& a = analysis.type(product.operands[0]);
   std::optional<MatrixInstruction> instruction = warp_instruction(analysis.target, a.dtype, a.shape[1]);
-  if (instruction && instruction->family == MatrixFamily::mfma) {
-    std::set<Value> seen;
-    instruction->follows_product = comes_from_sum(analysis, product.operands[0], seen);
-  }
+  if (instruction && instruction->family == MatrixFamily::mfma) instruction->follows_product = comes_from_sum(analysis, product.operands[0]);
   if (!instruction || instruction->family != MatrixFamily::mma_sync) return instruction;
   // Interleaving takes 16 rows or columns at a time.
   const auto reads_across = [&](int operand) {

@@ -26,6 +26,9 @@ OperandOrigin find_origin(const Analysis& analysis, const Op& product, int opera
 /// Whether the threads that share a wgmma's sum have room for all of its A beside it.
 bool has_registers_for_a(const Analysis& analysis, const Shape& sum, int depth_bytes);
 
+/// Whether a tile is a product's sum, or is computed from one element by element.
+bool comes_from_sum(const Analysis& analysis, Value tile);
+
 /// The wgmma for a product, if one fits its shapes and can read both operands. With `a_transposed`, its A must come
 /// through registers.
 std::optional<MatrixInstruction> wgmma_for(const Analysis& analysis, const Op& product);

@@ -40,7 +40,24 @@ std::optional<int> cost_as_b(const Analysis& analysis, const Op& product, int b)
   return passage(origins[b]) * sum[1] + (a_fits ? 0 : passage(a) * sum[0]);
 }
 
+// Weights that are unpacked in each turn of a running sum can stay in registers, but only as its A.
+bool unpacks_only_b(const Analysis& analysis, const Op& product) {
+  const Op* loop = analysis.parent(product);
+  const Op* a = analysis.definition(analysis.source_of_view(product.operands[0]));
+  const Op* b = analysis.definition(analysis.source_of_view(product.operands[1]));
+  if (loop == nullptr || loop->code != Opcode::for_loop || a == nullptr || b == nullptr || analysis.definition(product.operands[2]) != nullptr ||
+      std::ranges::count(loop->regions[0].yields, product.result()) == 0) {
+    return false;
+  }
+  const ir::Type& left = analysis.type(product.operands[0]);
+  const Shape sum{analysis.type(product.result()).shape[1], left.shape[0]};
+  return a->code == Opcode::load && producer_can_load_operand(analysis, *a) && analysis.parent(*a) == loop && b->code != Opcode::load &&
+         analysis.parent(*b) == loop && !comes_from_sum(analysis, b->result()) && warpgroup_instruction(left.dtype, sum) &&
+         has_registers_for_a(analysis, sum, left.shape[1] * size_of(left.dtype));
+}
+
 bool is_better_transposed(const Analysis& analysis, const Op& product) {
+  if (size_of(analysis.type(product.operands[0]).dtype) == 2) return unpacks_only_b(analysis, product);
   const std::optional<int> transposed = cost_as_b(analysis, product, 0);
   if (!transposed) return false;
   const OperandOrigin b = find_origin(analysis, product, 1);
@@ -146,11 +163,7 @@ void copy_operands(ir::Function& function, const std::set<Value>& products) {
 }  // namespace
 
 void orient_products(ir::Function& function, const ir::Specialization& specialization, const Target& target) {
-  bool minds_order = false;
-  ir::walk(function.body, [&](const Op& op) {
-    minds_order = minds_order || (op.code == Opcode::mma && size_of(function.type(op.operands[0]).dtype) != 2);
-  });
-  if (!target.warpgroup_matrix || !minds_order) return;
+  if (!target.warpgroup_matrix || !ir::contains(function.body, Opcode::mma)) return;
   const std::set<Value> transposed = find_products(Analysis(function, specialization, target), is_better_transposed);
   if (!transposed.empty()) {
     Transposer(function, transposed).run(function.body);
