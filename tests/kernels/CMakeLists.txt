@@ -1,2 +1,2 @@
 safetile_test(kernels)
-target_link_libraries(test_kernels PRIVATE test_harness)
+target_link_libraries(test_kernels PRIVATE test_harness all_amd_targets)

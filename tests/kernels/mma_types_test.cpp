@@ -194,5 +194,31 @@ TEMPLATE_TEST_CASE("every 8-bit float keeps its value through a product, and thr
   CHECK_HOLDS(c, product(a, ones));
 }
 
+TEMPLATE_TEST_CASE("every pair of 8-bit floats multiplies exactly, NaN, infinity and -0 included", "", f8e4m3, f8e5m2) {
+  using Bytes = Ref<std::uint8_t, dyn, dyn>;
+  // They come as bits, since a cast would saturate an infinity.
+  static const Kernel kernel{"pairs", [](Mut<float, 64, 64> c, Bytes a, Bytes b) {
+    c.store(mma(bitcast<TestType>(load_tile<64, 32>(a, {c.index(0), 0})),
+                bitcast<TestType>(load_tile<32, 64>(b, {0, c.index(1)})), 0));
+  }};
+  ON_EACH_DEVICE(device);
+  const int step = GENERATE(3, 21);
+  // At every other step of K, one side has a zero of either sign and the other a finite number.
+  const auto operand_bits = [&](int side) {
+    return generate(256, 32, [&](auto outer, auto k) {
+      return k == step ? outer : (outer + k) / 2 % 2 * 0x80 + (k % 2 == side ? 0 : (7 * outer + k) % 0x7C);
+    });
+  };
+  const Matrix a = operand_bits(0);
+  const Matrix b = transposed(operand_bits(1));
+  const auto value = [](double bits) {
+    return detail::decode_float(detail::dtype_of<TestType>, static_cast<detail::Bits>(bits));
+  };
+  Placed<float> c(device, 256, 256);
+  launch(kernel, partition(c.view()), Placed<std::uint8_t>(device, a).view(), Placed<std::uint8_t>(device, b).view())
+      .sync();
+  CHECK_HOLDS(c, product(map(a, value), map(b, value)));
+}
+
 }  // namespace
 }  // namespace safetile::test

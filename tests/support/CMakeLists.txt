@@ -2,3 +2,5 @@
 add_library(test_harness STATIC devices.cpp matrix.cpp placed.cpp)
 target_link_libraries(test_harness PRIVATE safetile safetile_internal)
 target_compile_options(test_harness PRIVATE -O2)
+
+add_library(all_amd_targets OBJECT all_amd_targets.cpp)
