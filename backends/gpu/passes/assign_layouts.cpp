@@ -306,11 +306,13 @@ class Assigner {
   bool suits_registers(Value a, const Layout& fragments, const Layout& sum) const {
     const Preference& preference = preferences_[a];
     if (preference.grip == Grip::matrix) return preference.layout == fragments;
+    // Both halves of a wave hold a WMMA's A, so the same tile takes twice the registers.
+    const int copies = analysis_.target.warp_matrix == MatrixFamily::wmma ? 2 : 1;
     return preference.grip <= Grip::guess &&
            !choice_.staged_loads.contains(analysis_.definition(analysis_.source_of_view(a))) &&
            std::popcount(static_cast<unsigned>(fragments.copy_mask())) <= 1 &&
            fragments.register_count() * size_of(analysis_.type(a).dtype) / word_bytes <=
-               most_operand_registers / (sum.register_count() > most_operand_registers ? 2 : 1);
+               copies * most_operand_registers / (sum.register_count() > most_operand_registers ? 2 : 1);
   }
 
   void demand_product(const Op& op) {
