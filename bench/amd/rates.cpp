@@ -17,7 +17,8 @@ namespace {
 Device gpu() { return Device::amd(0); }
 
 void require_cdna() {
-  const auto& backend = static_cast<const detail::gpu::GpuBackend&>(detail::backend_of(gpu()));
+  const Device device = gpu();
+  const auto& backend = static_cast<const detail::gpu::GpuBackend&>(detail::backend_of(device));
   if (backend.chip().target.architecture == detail::gpu::Architecture::rdna3)
     throw DeviceError("tiles of 256 x 256 need a CDNA GPU");
 }

@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "jit/cache/key.hpp"
+#include "tests/amd/compiler.hpp"
 #include "tests/cache/scratch.hpp"
 
 namespace safetile::testing {
@@ -114,6 +115,7 @@ TEST_CASE("another build of safetile compiles anew, and a copy of the same build
 }
 
 TEST_CASE("an AMD code object is compiled once, with its plan") {
+  test::skip_without_compiler("gfx942");
   const User user("amd:0");
   CHECK(user.run() == miss);
   CHECK(user.run() == hit);

@@ -77,12 +77,14 @@ bool wants_warp_specialization(const Analysis& analysis, const std::vector<const
   return by_producer > 0 && by_threads == 0;
 }
 
-// CDNA: two waves on each of the four SIMDs for ping-pong, or one to interleave, unless the sum is too small to share out.
+// CDNA: two waves on each of the four SIMDs for ping-pong, or one to interleave, unless the sum is too small to share
+// out.
 int threads_for_waves(const Analysis& analysis, const Shape& sum, int usual) {
   const Schedule schedule = analysis.specialization.options.schedule;
   const std::int64_t each = ir::element_count(sum) / (8 * analysis.target.lanes);
   const bool is_large = each >= 32 || (each >= 16 && sum[0] >= 128);
-  if (schedule == Schedule::ping_pong || (is_large && schedule != Schedule::multistage) || each > most_sums) return 8 * analysis.target.lanes;
+  if (schedule == Schedule::ping_pong || (is_large && schedule != Schedule::multistage) || each > most_sums)
+    return 8 * analysis.target.lanes;
   return each >= 4 ? 4 * analysis.target.lanes : usual;
 }
 
@@ -99,7 +101,8 @@ int threads_for_products(const Analysis& analysis, const ScheduleChoice& choice)
         live += ir::element_count(analysis.type(other.first->result()).shape);
       }
     }
-    const int each = instruction ? most_sums : most_sums / 2;
+    // A WMMA's operands take twice the registers, since both halves of a wave hold them.
+    const int each = instruction && instruction->family != MatrixFamily::wmma ? most_sums : most_sums / 2;
     int wanted = std::min(floor_to_power_of_two(sums / few_elements), usual_threads);
     if (instruction && instruction->family == MatrixFamily::wgmma) {
       wanted = shape[0] % (2 * instruction->m) == 0 ? 2 * usual_threads : usual_threads;
@@ -234,7 +237,8 @@ ScheduleChoice choose_schedule(const Analysis& analysis, bool spares_memory) {
   }
   choice.block = {log2_of(lanes), log2_of(std::clamp(threads, lanes, most_threads) / lanes)};
   const Schedule in_step = analysis.target.is_amd() ? Schedule::multistage : Schedule::warp_specialized;
-  choice.takes_turns = choice.block.warps() == 8 && options.schedule != in_step && analysis.target.architecture != Architecture::rdna3;
+  choice.takes_turns =
+      choice.block.warps() == 8 && options.schedule != in_step && analysis.target.architecture != Architecture::rdna3;
   return choice;
 }
 

@@ -7,6 +7,7 @@
 #include "backends/amd/chip.hpp"
 #include "backends/amd/loaded_kernel.hpp"
 #include "backends/amd/support_kernels.hpp"
+#include "tests/amd/compiler.hpp"
 #include "tests/runtime/gate.hpp"
 #include "tests/runtime/gpu/planned_device.hpp"
 
@@ -15,12 +16,14 @@ namespace safetile::testing {
 namespace amd = detail::amd;
 
 const Vendor& vendor() {
+  test::skip_without_compiler("gfx942");
   static const Vendor hip{
       .api = "HIP", .prefix = "amd", .target = "gfx942", .updates_copies = false, .device = Device::amd};
   return hip;
 }
 
 Device device_with(const gpu::LaunchPlan& plan) {
+  test::skip_without_compiler("gfx942");
   return install_planned<amd::LoadedKernel, amd::Binary>(amd::open_chip(0), plan);
 }
 
