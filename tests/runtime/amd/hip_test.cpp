@@ -42,7 +42,8 @@ TEST_CASE("the target is the chip's name without its features, and an unknown ch
 
 TEST_CASE("the runtime's own kernels compile for every AMD target") {
   const std::string source = std::string(gpu::copy_kernels_source) + gpu::fault_collector_source + amd::waiter_source;
-  const char* const target = GENERATE("gfx90a", "gfx942", "gfx950", "gfx1100");
+  const char* const target = GENERATE(from_range(test::amd_targets));
+  test::skip_without_compiler(target);
   const std::vector<std::byte> bytes = amd::compile_support_kernels(source, "support", gpu::amd_target(target).value());
   const std::string_view object(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   for (const std::string name : {"safetile_copy", "safetile_fill", "safetile_collect_faults", amd::waiter_name})
