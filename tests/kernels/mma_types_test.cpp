@@ -138,6 +138,17 @@ TEMPLATE_TEST_CASE("a tf32 or 8-bit product may feed the next, on either side or
   }
 }
 
+TEST_CASE("an outer product of floats may take its operands from vectors") {
+  static const Kernel kernel{"outer", [](Mut<float, 32, 32> z, Ref<float, 32> x) {
+    z.store(mma(reshape<32, 1>(x.load()), reshape<1, 32>(x.load()), 0));
+  }};
+  ON_EACH_DEVICE(device);
+  const Matrix x = random_matrix(1, 32, 1);
+  Placed<float> z(device, 32, 32);
+  launch(kernel, partition(z.view()), Placed<float>(device, x).row()).sync();
+  CHECK_HOLDS(z, product(transposed(x), x));
+}
+
 TEST_CASE("the sum of an 8-bit integer product wraps") {
   static const Kernel kernel{"wraps", [](Mut<std::int32_t, 64, 64> z, Ref<std::int8_t, 64, 32> a) {
     z.store(mma(a.load(), transpose(a.load()), std::numeric_limits<std::int32_t>::max()));

@@ -10,7 +10,8 @@ namespace {
 
 bool minds_order(const Analysis& analysis, Value tile) {
   const DType dtype = analysis.type(tile).dtype;
-  return size_of(dtype) != 2 && warp_instruction(analysis.target, dtype).has_value();
+  // Floats are read one at a time, and their K is never padded, so it may not even be a long axis.
+  return size_of(dtype) != 2 && dtype != DType::f32 && warp_instruction(analysis.target, dtype).has_value();
 }
 
 // The axis of source_of_view(value) that a long axis of `value` shows.
@@ -114,7 +115,8 @@ std::optional<MatrixInstruction> wgmma_for(const Analysis& analysis, const Op& p
 std::optional<MatrixInstruction> warp_mma_for(const Analysis& analysis, const Op& product) {
   const ir::Type& a = analysis.type(product.operands[0]);
   std::optional<MatrixInstruction> instruction = warp_instruction(analysis.target, a.dtype, a.shape[1]);
-  if (instruction && instruction->family == MatrixFamily::mfma) instruction->follows_product = comes_from_sum(analysis, product.operands[0]);
+  if (instruction && instruction->family == MatrixFamily::mfma)
+    instruction->follows_product = comes_from_sum(analysis, product.operands[0]);
   if (!instruction || instruction->family != MatrixFamily::mma_sync) return instruction;
   // Interleaving takes 16 rows or columns at a time.
   const auto reads_across = [&](int operand) {
