@@ -43,6 +43,7 @@ const Kernel report{"report", [](Mut<bf16, 1, 2> z, Scalar<std::uint64_t> big) {
 
 TEST_CASE("print writes one line for each element, with the program's position and the element's") {
   ON_EACH_DEVICE(device);
+  if (device.name().starts_with("amd")) SKIP("kernels cannot print on AMD");
   Placed<bf16> z(device, one_row({1.5, -2, infinity}));
   CHECK(output_of(launch(report, partition(z.view()), ~std::uint64_t{0})) ==
         Lines{"program (0, 0), element (0, 0): z and its column 1.5 0\n",
