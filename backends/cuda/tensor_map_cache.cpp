@@ -47,10 +47,11 @@ CUtensorMap encode(const gpu::TensorMap& map, const ir::Argument& tensor) {
   }
   alignas(128) CUtensorMap descriptor{};
   // The stride of the first axis is one element, and is not passed.
-  check(driver().cuTensorMapEncodeTiled(&descriptor, data_type(map.dtype), static_cast<cuuint32_t>(map.axes.size()),
-                                        tensor.data, extents.data(), strides.data() + 1, box.data(), steps.data(),
-                                        CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(map.swizzle_bytes),
-                                        CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+  check(driver().cuTensorMapEncodeTiled(
+            &descriptor, map.rounds ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : data_type(map.dtype),
+            static_cast<cuuint32_t>(map.axes.size()), tensor.data, extents.data(), strides.data() + 1, box.data(),
+            steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(map.swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "describe a tensor to the copy engine");
   return descriptor;
 }

@@ -35,6 +35,7 @@ struct TensorMap {
   int swizzle_bytes = 0;    ///< 0, 32, 64 or 128.
   /// An axis that each copy may end where it likes, or -1. The last of `axes` is then one that mapped_tensor adds.
   int clipped_axis = -1;
+  bool rounds = false;  ///< The tensor holds floats, which loads round to `dtype`, tf32.
 
   friend bool operator==(const TensorMap&, const TensorMap&) = default;
 };

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/gpu/passes/group_loads.hpp"
 #include "backends/gpu/passes/legalize.hpp"
 #include "backends/gpu/passes/orient_products.hpp"
 #include "backends/gpu/passes/promote_sums.hpp"
 #include "backends/gpu/passes/remove_dead_instructions.hpp"
+#include "backends/gpu/passes/round_in_copies.hpp"
 #include "backends/gpu/passes/start_early.hpp"
 #include "backends/gpu/schedule/multistage.hpp"
 #include "backends/gpu/schedule/warp_specialized.hpp"
@@ -100,10 +102,9 @@ Program fit(const Analysis& analysis, const ScheduleChoice& choice, int least_st
   return program;
 }
 
-}  // namespace
-
-Program lower(ir::Function function, const ir::Specialization& specialization, const Target& target,
-              const StageWriter& write_stage) {
+// If nothing fits, this gives the smallest attempt.
+Program run_passes(ir::Function function, const ir::Specialization& specialization, const Target& target,
+                   const StageWriter& write_stage) {
   legalize(function, target);
   orient_products(function, specialization, target);
   promote_sums(function, specialization, target);
@@ -119,6 +120,26 @@ Program lower(ir::Function function, const ir::Specialization& specialization, c
   // Persistent blocks are few, and have much to set up.
   if ((specialization.starts_early || !program.plan.tensor_maps.empty()) && target.dependent_launch)
     start_early(program);
+  return program;
+}
+
+Program lower_with_best_copies(const ir::Function& function, const ir::Specialization& specialization,
+                               const Target& target, const StageWriter& write_stage) {
+  if (target.warpgroup_matrix && ir::contains(function.body, Opcode::mma)) {
+    ir::Function rounded = function;
+    if (const std::set<int> refs = assume_rounded(rounded); !refs.empty()) {
+      Program program = run_passes(std::move(rounded), specialization, target, write_stage);
+      if (round_in_copies(program, refs) && program.plan.shared_bytes <= target.shared_bytes) return program;
+    }
+  }
+  return run_passes(function, specialization, target, write_stage);
+}
+
+}  // namespace
+
+Program lower(const ir::Function& function, const ir::Specialization& specialization, const Target& target,
+              const StageWriter& write_stage) {
+  Program program = lower_with_best_copies(function, specialization, target, write_stage);
   if (write_stage) write_stage("4-threads.ir", print(program));
   if (program.plan.shared_bytes > target.shared_bytes) {
     ir::refuse(function, {},

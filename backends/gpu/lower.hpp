@@ -15,7 +15,7 @@ namespace safetile::detail::gpu {
 using StageWriter = std::function<void(std::string_view file, std::string_view text)>;
 
 /// `function` comes from ir::optimize. Throws CompileError if it does not fit the target.
-Program lower(ir::Function function, const ir::Specialization& specialization, const Target& target,
+Program lower(const ir::Function& function, const ir::Specialization& specialization, const Target& target,
               const StageWriter& write_stage = {});
 
 }  // namespace safetile::detail::gpu

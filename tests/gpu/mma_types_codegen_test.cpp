@@ -98,7 +98,7 @@ TEMPLATE_TEST_CASE("two products that fetch their As are not serialised", "", tf
   CHECK_FALSE(uses(compile_cleanly(kernel, "sm_90a"), "mma.sync"));
 }
 
-TEST_CASE("floats that are cast to tf32 reach wgmma by wide accesses") {
+TEST_CASE("floats that are cast to tf32 are rounded by the copy engine, and reach wgmma as stored tf32 does") {
   const Kernel kernel{"casts", [](Mut<float, 128, 256> c, Ref<float, dyn, dyn> a, Ref<float, dyn, dyn> b) {
     Tile<float, 128, 256> sum = 0;
     for (auto k : range(ceil_div(a.extent(1), 32))) {
@@ -109,8 +109,7 @@ TEST_CASE("floats that are cast to tf32 reach wgmma by wide accesses") {
   }};
   const CompiledKernel compiled = compile_cleanly(kernel, "sm_90a");
   CHECK(uses(compiled, "wgmma.mma_async", "m64n128k8"));
-  CHECK(uses(compiled, "st.shared.v4.b32"));
-  for (const char* slow : {"ld.global", "ld.shared.b", "st.shared.b"}) CHECK_FALSE(uses(compiled, slow));
+  for (const char* slow : {"ld.global", "ld.shared.b", "st.shared.b", "to_tf32"}) CHECK_FALSE(uses(compiled, slow));
 }
 
 TEMPLATE_TEST_CASE("16-bit floats are unpacked and computed in pairs", "", f16, bf16) {

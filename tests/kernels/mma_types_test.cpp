@@ -1,4 +1,6 @@
 // Products of tf32 and of the 8-bit types, which tensor cores cannot transpose.
+#include <bit>
+
 #include "tests/kernels/suite.hpp"
 #include "tests/support/typed_gemm.hpp"
 
@@ -103,6 +105,34 @@ TEMPLATE_TEST_CASE("operands that are cast from floats may each lie either way r
           .sync();
       CHECK_HOLDS(c, product(a, b));
     }
+  }
+}
+
+TEST_CASE("floats that are cast to tf32 on their way to a product round as any cast does") {
+  static const Kernel kernel{"rounding", [](Mut<float, 64, 32> c, Ref<float, dyn, dyn> a, Ref<float, dyn, dyn> b) {
+    c.store(
+        mma(cast<tf32>(load_tile<64, 32>(a, {c.index(0), 0})), transpose(cast<tf32>(load_tile<32, 32>(b, {0, 0}))), 0));
+  }};
+  // Each row has one: ties to either side and their neighbours, overflow, subnormals, and NaNs with low bits alone.
+  std::vector<float> values;
+  for (const std::uint32_t high :
+       {0x3F800000U, 0xBF802000U, 0x7F7FE000U, 0x007FE000U, 0x00002000U, 0x7F800000U, 0xFFFFE000U}) {
+    for (const std::uint32_t low : {0U, 1U, 0xFFFU, 0x1000U, 0x1001U, 0x1FFFU})
+      values.push_back(std::bit_cast<float>(high | low));
+  }
+  const auto rows = std::ssize(values);
+  std::vector<float> first_column(rows * 32);
+  for (int row = 0; row < rows; ++row) first_column[row * std::size_t{32}] = values[row];
+  ON_EACH_DEVICE(device);
+  auto c = zeros<float>(device, {rows, 32});
+  launch(kernel, partition(c), from_host(device, first_column, {rows, 32}), full<float>(device, {32, 32}, 1)).sync();
+  const std::vector<float> found = c.to_host();
+  for (int row = 0; row < rows; ++row) {
+    CAPTURE(std::bit_cast<std::uint32_t>(values[row]));
+    const float expected = tf32(values[row]);
+    const float result = found[row * std::size_t{32}];
+    CAPTURE(std::bit_cast<std::uint32_t>(result));
+    CHECK((std::isnan(expected) ? std::isnan(result) : result == expected));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "backends/gpu/simulator/instructions.hpp"
 #include "backends/gpu/simulator/violation.hpp"
+#include "ir/scalar.hpp"
 
 namespace safetile::detail::gpu::simulator {
 namespace {
@@ -73,6 +74,11 @@ void load_box(Warp& warp, const Instruction& instruction, int lane, const std::v
     if (piece.bytes_inside == 0) continue;
     std::memcpy(target, machine.global.access(machine.ordering, reader, piece.global, piece.bytes_inside),
                 piece.bytes_inside);
+    if (!machine.program.plan.tensor_maps[instruction.index].rounds) continue;
+    for (std::byte* element = target; element < target + piece.bytes_inside; element += word_bytes) {
+      const Bits value = ir::read_element(DType::f32, element);
+      ir::write_element(DType::tf32, element, ir::evaluate(Opcode::cast, DType::tf32, DType::f32, value, value, value));
+    }
   }
   block.visits[mbarrier.agent] = {&instruction, writer.access.time};
   mbarrier.missing_bytes -= std::ssize(pieces) * line_bytes;
