@@ -17,7 +17,7 @@ template <class T, int Depth, class C = bf16>
 const auto& gemm_of = Gemm<T, 2, 128, 128, Depth>::template whole<Unchanged, C>;
 
 using Add = decltype([](auto x, auto y) { return x + y; });
-using Blur = decltype([](auto at) { return at(0, -1) + at(0, 1); });
+using Blur = decltype([](const auto& at) { return at(0, -1) + at(0, 1); });
 
 Kernels library_kernels() {
   using Forward = Attention<bf16, 128, 32, 128>;
@@ -43,8 +43,8 @@ Kernels library_kernels() {
       &Forward::causal<NoRule>,
       &packed_attention_kernel<PackedAttention<f16, 64, 64, 64, NoRule>, true>,
       &attention_sums_kernel<bf16, 64>,
-      &Backward::by_queries<true>,
-      &Backward::by_keys<true>,
+      &Backward::by_queries_causal,
+      &Backward::by_keys_causal,
       &decode_attention_kernel<bf16, 64>,
       &join_attention_kernel<bf16, 4, 8, 64>,
       &Map<Add, float, 2048>::kernel<float, float>,

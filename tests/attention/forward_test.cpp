@@ -83,7 +83,7 @@ TEST_CASE("a rule may change the scores, with tensors and numbers of its own") {
   const auto slopes = from_host(device, std::vector{0.25F, 0.0625F});
   inputs
       .attend(
-          [](auto scores, auto at, const auto& slope, auto cap) {
+          [](auto scores, const auto& at, const auto& slope, auto cap) {
     return cap * fast::tanh(scores / cap) - slope.at(at.head) * cast<float>(at.query - at.key);
   }, slopes, 2.0F)
       .sync();
@@ -95,7 +95,7 @@ TEST_CASE("a rule may change the scores, with tensors and numbers of its own") {
 TEST_CASE("a rule that returns bools is a mask") {
   ON_EACH_DEVICE(device);
   Inputs<bf16> inputs(device, {1, 1, 1, 60, 200, 64});
-  inputs.attend([](auto /*scores*/, auto at) { return at.key >= 130 && at.key - 130 < at.query; }).sync();
+  inputs.attend([](auto /*scores*/, const auto& at) { return at.key >= 130 && at.key - 130 < at.query; }).sync();
   inputs.check([](double score, int /*head*/, auto query, auto key) {
     return key >= 130 && key - 130 < query ? score : -infinity;
   });

@@ -6,7 +6,7 @@
 namespace safetile::test {
 namespace {
 
-using Operand = Ref<bf16, dyn, dyn>;
+using OperandRef = Ref<bf16, dyn, dyn>;
 
 // Whether a product is still running at the end of a loop.
 bool overlaps(const CompiledKernel& kernel) {
@@ -30,11 +30,11 @@ TEST_CASE("the library's attention takes turns, and leaves products running") {
   };
   check(compile_cleanly(Attention<bf16, 128, 128, 128>::causal<NoRule>, "sm_90a"));
   // Its producer may spill, having given all that it can to the consumers.
-  check(compile_or_skip(Backward::by_keys<true>, "sm_90a"));
+  check(compile_or_skip(Backward::by_keys_causal, "sm_90a"));
 }
 
 TEST_CASE("products stay in flight in loops that follow each other, and with an A that was computed before them") {
-  const Kernel kernel{"two_loops", [](Mut<bf16, 128, 64> o, Operand q, Operand k, Operand v) {
+  const Kernel kernel{"two_loops", [](Mut<bf16, 128, 64> o, OperandRef q, OperandRef k, OperandRef v) {
     const auto queries = load_tile<128, 64>(q, {o.index(0), 0}) * 0.125;
     Tile<float, 128, 64> sum = 0;
     const auto step = [&](const Index& j) {
@@ -50,7 +50,7 @@ TEST_CASE("products stay in flight in loops that follow each other, and with an 
 
 TEST_CASE("weights that are unpacked as B never return to shared memory") {
   const Kernel kernel{"unpacking",
-                      [](Mut<bf16, 128, 256> c, Operand a, Ref<std::int8_t, dyn, dyn> b, Ref<bf16, dyn> scales) {
+                      [](Mut<bf16, 128, 256> c, OperandRef a, Ref<std::int8_t, dyn, dyn> b, Ref<bf16, dyn> scales) {
     const auto scale = load_tile<256>(scales, {c.index(1)});
     Tile<float, 128, 256> sum = 0;
     for (auto k : range(ceil_div(a.extent(1), 64))) {

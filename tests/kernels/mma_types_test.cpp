@@ -236,9 +236,9 @@ TEMPLATE_TEST_CASE("every 8-bit float keeps its value through a product, and thr
 }
 
 TEMPLATE_TEST_CASE("every pair of 8-bit floats multiplies exactly, NaN, infinity and -0 included", "", f8e4m3, f8e5m2) {
-  using Bytes = Ref<std::uint8_t, dyn, dyn>;
+  using OperandRef = Ref<std::uint8_t, dyn, dyn>;
   // They come as bits, since a cast would saturate an infinity.
-  static const Kernel kernel{"pairs", [](Mut<float, 64, 64> c, Bytes a, Bytes b) {
+  static const Kernel kernel{"pairs", [](Mut<float, 64, 64> c, OperandRef a, OperandRef b) {
     c.store(mma(bitcast<TestType>(load_tile<64, 32>(a, {c.index(0), 0})),
                 bitcast<TestType>(load_tile<32, 64>(b, {0, c.index(1)})), 0));
   }};

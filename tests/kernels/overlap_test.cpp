@@ -7,15 +7,15 @@
 namespace safetile::test {
 namespace {
 
-using Operand = Ref<bf16, dyn, dyn>;
+using OperandRef = Ref<bf16, dyn, dyn>;
 
 template <int Rows, int Columns>
-Tile<float, Rows, Columns> step(const Mut<float, Rows, Columns>& c, const Operand& a, const Operand& b, const Index& k,
-                                const std::type_identity_t<Tile<float, Rows, Columns>>& sum) {
+Tile<float, Rows, Columns> step(const Mut<float, Rows, Columns>& c, const OperandRef& a, const OperandRef& b,
+                                const Index& k, const std::type_identity_t<Tile<float, Rows, Columns>>& sum) {
   return mma(load_tile<Rows, 32>(a, {c.index(0), k}), load_tile<32, Columns>(b, {k, c.index(1)}), sum);
 }
 
-Index steps_of(const Operand& a) { return ceil_div(a.extent(1), 32); }
+Index steps_of(const OperandRef& a) { return ceil_div(a.extent(1), 32); }
 
 /// Checks a kernel that weighs the product of each step along K, in a loop of `steps` turns.
 template <class Kernel>
@@ -35,7 +35,7 @@ void check_steps(const Device& device, const Kernel& kernel, int steps, const st
 }
 
 TEST_CASE("a sum may be scaled between its products") {
-  static const Kernel kernel{"decay", [](Mut<float, 128, 128> c, Operand a, Operand b) {
+  static const Kernel kernel{"decay", [](Mut<float, 128, 128> c, OperandRef a, OperandRef b) {
     Tile<float, 128, 128> sum = 0;
     for (auto k : range(steps_of(a))) sum = step(c, a, b, k, sum * 2);
     c.store(sum);
@@ -45,7 +45,7 @@ TEST_CASE("a sum may be scaled between its products") {
 }
 
 TEST_CASE("two sums may change places in each turn") {
-  static const Kernel kernel{"swap", [](Mut<float, 64, 64> c, Operand a, Operand b) {
+  static const Kernel kernel{"swap", [](Mut<float, 64, 64> c, OperandRef a, OperandRef b) {
     Tile<float, 64, 64> older = 0;
     Tile<float, 64, 64> newer = 0;
     for (auto k : range(steps_of(a))) older = std::exchange(newer, step(c, a, b, k, older));
@@ -56,7 +56,7 @@ TEST_CASE("two sums may change places in each turn") {
 }
 
 TEST_CASE("a turn may read the last turn's product while it starts its own") {
-  static const Kernel kernel{"delayed", [](Mut<float, 128, 64> c, Operand a, Operand b) {
+  static const Kernel kernel{"delayed", [](Mut<float, 128, 64> c, OperandRef a, OperandRef b) {
     Tile<float, 128, 64> last = 0;
     Tile<float, 128, 64> total = 0;
     for (auto k : range(steps_of(a))) total += std::exchange(last, step(c, a, b, k, 0));
@@ -67,7 +67,7 @@ TEST_CASE("a turn may read the last turn's product while it starts its own") {
 }
 
 TEST_CASE("a product that does not fit beside its sum runs in pieces", "[sanitize]") {
-  static const Kernel kernel{"scaled", [](Mut<float, 128, 256> c, Operand a, Operand b) {
+  static const Kernel kernel{"scaled", [](Mut<float, 128, 256> c, OperandRef a, OperandRef b) {
     Tile<float, 128, 256> sum = 0;
     for (auto k : range(steps_of(a))) sum += step(c, a, b, k, 0) * cast<float>(k + 1);
     c.store(sum);
@@ -77,7 +77,7 @@ TEST_CASE("a product that does not fit beside its sum runs in pieces", "[sanitiz
 }
 
 TEST_CASE("loops that follow each other share their stages, and may be empty", "[sanitize]") {
-  static const Kernel kernel{"two_loops", [](Mut<float, 128, 128> c, Operand a, Operand b) {
+  static const Kernel kernel{"two_loops", [](Mut<float, 128, 128> c, OperandRef a, OperandRef b) {
     const Index middle = min(c.index(0) * 2, steps_of(a));
     Tile<float, 128, 128> sum = 0;
     for (auto k : range(middle)) sum = step(c, a, b, k, sum);
@@ -89,7 +89,7 @@ TEST_CASE("loops that follow each other share their stages, and may be empty", "
 }
 
 TEST_CASE("a computed A may hold still through a loop, or be made anew for each of two products") {
-  static const Kernel kernel{"made", [](Mut<float, 128, 64> c, Operand a, Operand b) {
+  static const Kernel kernel{"made", [](Mut<float, 128, 64> c, OperandRef a, OperandRef b) {
     const auto first = load_tile<128, 32>(a, {c.index(0), 0}) * 2;
     Tile<float, 128, 64> still = 0;
     for (auto k : range(min(steps_of(a), 2))) still = mma(first, load_tile<32, 64>(b, {k / 2, c.index(1)}), still);
@@ -107,7 +107,7 @@ TEST_CASE("a computed A may hold still through a loop, or be made anew for each 
 }
 
 TEST_CASE("two teams may run programs by turns", "[sanitize]") {
-  static const Kernel kernel{"teams", [](Mut<float, 64, 64> c, Operand a, Operand b) {
+  static const Kernel kernel{"teams", [](Mut<float, 64, 64> c, OperandRef a, OperandRef b) {
     Tile<float, 64, 64> sum = 0;
     if_(c.index(0) < 6, [&] {
       for (auto k : range(steps_of(a))) sum = step(c, a, b, k, sum);
@@ -119,14 +119,14 @@ TEST_CASE("two teams may run programs by turns", "[sanitize]") {
     c.store(sum - largest + flip<1>(flip<1>(largest)));
   }};
   static const Kernel plain{"plain",
-                            [](Mut<float, 128, 96> c, Operand a, Operand b) { c.store(multiply<32>(c, a, b)); }};
+                            [](Mut<float, 128, 96> c, OperandRef a, OperandRef b) { c.store(multiply<32>(c, a, b)); }};
   ON_EACH_DEVICE(device);
   check_steps(device, kernel, 3, [](int /*k*/) { return 1; }, {.schedule = Schedule::ping_pong});
   check_steps(device, plain, 3, [](int /*k*/) { return 1; }, {.schedule = Schedule::ping_pong});
 }
 
 TEST_CASE("each program of a product runs exactly once, in whatever order the grid is walked") {
-  static const Kernel kernel{"counted", [](Mut<float, 16, 16> c, Operand a, Atomic<int, dyn, dyn> runs) {
+  static const Kernel kernel{"counted", [](Mut<float, 16, 16> c, OperandRef a, Atomic<int, dyn, dyn> runs) {
     c.store(mma(load_tile<16, 16>(a, {0, 0}), load_tile<16, 16>(a, {0, 0}), 0));
     atomic_add(runs, {c.index(0), c.index(1)}, 1, all);
   }};

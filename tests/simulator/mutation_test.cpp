@@ -18,9 +18,10 @@
 namespace safetile::detail::gpu::test {
 namespace {
 
-constexpr std::array synchronising{
-    Code::barrier,         Code::warp_barrier, Code::cluster_barrier, Code::copy_wait,       Code::mbarrier_wait,
-    Code::mbarrier_arrive, Code::store_wait,   Code::proxy_fence,     Code::warpgroup_fence, Code::warpgroup_wait, Code::bare_barrier, Code::shared_wait};
+constexpr std::array synchronising{Code::barrier,        Code::warp_barrier,  Code::cluster_barrier,
+                                   Code::copy_wait,      Code::mbarrier_wait, Code::mbarrier_arrive,
+                                   Code::store_wait,     Code::proxy_fence,   Code::warpgroup_fence,
+                                   Code::warpgroup_wait, Code::bare_barrier,  Code::shared_wait};
 
 struct Outcome {
   int caught = 0;
@@ -115,7 +116,8 @@ TEST_CASE("an AMD gemm fails in the simulator without any one of its barriers an
   Outcome outcome;
   const Device device = mutating_device(name, outcome);
   auto c = zeros<bf16>(device, {256, 256});
-  launch(safetile::test::gemm<bf16, 256, 256, 64>, partition(c), zeros<bf16>(device, {256, 192}), zeros<bf16>(device, {192, 256}))
+  launch(safetile::test::gemm<bf16, 256, 256, 64>, partition(c), zeros<bf16>(device, {256, 192}),
+         zeros<bf16>(device, {192, 256}))
       .with({.schedule = schedule})
       .sync();
   // An interleaved loop may repeat what stands before it for its first turn.

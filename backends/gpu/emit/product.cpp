@@ -120,7 +120,8 @@ RegisterTile multiply_in_clusters(Context& context, const Op& product, const std
   for (int k = 0; k < depth_of(context, product); k += instruction.k) {
     for (const int row : positions[0]) steps.push_back({row, k});
   }
-  const std::size_t clusters = std::clamp<std::size_t>(steps.size() * positions[1].size() / least_in_cluster, 1, std::min<std::size_t>(most_clusters, steps.size()));
+  const std::size_t clusters = std::clamp<std::size_t>(steps.size() * positions[1].size() / least_in_cluster, 1,
+                                                       std::min<std::size_t>(most_clusters, steps.size()));
 
   const auto read = [&](std::size_t cluster) {
     std::map<int, Slice> slices;
@@ -133,7 +134,8 @@ RegisterTile multiply_in_clusters(Context& context, const Op& product, const std
   };
   std::map<int, Slice> next = read(0);
   for (std::size_t cluster = 1; cluster <= clusters; ++cluster) {
-    const std::map<int, Slice> slices = std::exchange(next, cluster < clusters ? read(cluster) : std::map<int, Slice>{});
+    const std::map<int, Slice> slices =
+        std::exchange(next, cluster < clusters ? read(cluster) : std::map<int, Slice>{});
     if (cluster == clusters) before_last();
     context.builder.emit({.code = Code::set_priority, .count = 1});
     for (const auto& entry : slices) multiply_slice(context, instruction, entry.second, sum);

@@ -22,8 +22,8 @@ struct Overlap {
 
 RegisterTile emit_product(Context& context, const Op& product, const Overlap& overlap = {});
 
-/// A product in a few clusters of instructions, each with raised priority. A cluster's operands are read ahead of the one
-/// before it, so where the last one's would be, `before_last` runs.
+/// A product in a few clusters of instructions, each with raised priority. A cluster's operands are read ahead of the
+/// one before it, so where the last one's would be, `before_last` runs.
 RegisterTile multiply_in_clusters(Context& context, const Op& product, const std::function<void()>& before_last);
 
 /// Before the loop, and after it, where `sums` are the variables of the carried sum.

@@ -147,7 +147,8 @@ void for_each_program(Context& context, int cluster_axis, const std::function<vo
   };
   const Target& target = context.analysis.target;
   const bool shares_operands = target.chiplets > 1 && !context.choice.instructions.empty();
-  if (!builder.program().plan.persistent) return run(shares_operands ? by_chiplet(builder, target, block, count) : block);
+  if (!builder.program().plan.persistent)
+    return run(shares_operands ? by_chiplet(builder, target, block, count) : block);
   builder.counted_loop(block, count, blocks, run);
 }
 

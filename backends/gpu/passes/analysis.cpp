@@ -185,7 +185,9 @@ bool Analysis::can_copy_async(const Op& load) const {
   if (!(target.copy_async || target.is_amd()) || !is_plain(load)) return false;
   const int axis = unit_axis(load);
   const ir::AxisMap map = ir::BlockAccess::of(load).axes[axis];
-  const auto keeps_vectors = [&](std::uint8_t proved, Value bound) { return (proved >> axis & 1) != 0 || facts.divisor(bound) >= vector_width(load); };
+  const auto keeps_vectors = [&](std::uint8_t proved, Value bound) {
+    return (proved >> axis & 1) != 0 || facts.divisor(bound) >= vector_width(load);
+  };
   // cp.async can stop early, but not start late.
   if (!keeps_vectors(load.attributes.proved_low, map.low)) return false;
   // A buffer takes offsets of 32 bits.

@@ -11,13 +11,14 @@ namespace {
 bool is_priority(const Instruction& instruction) { return instruction.code == Code::set_priority; }
 
 bool moves_data(const Instruction& instruction) {
-  constexpr std::array codes{Code::load_shared, Code::load_matrix, Code::store_shared, Code::load_buffer, Code::copy_direct};
+  constexpr std::array codes{Code::load_shared, Code::load_matrix, Code::store_shared, Code::load_buffer,
+                             Code::copy_direct};
   return std::ranges::find(codes, instruction.code) != codes.end();
 }
 
 bool can_be_put_off(const Instruction& instruction) {
-  constexpr std::array codes{Code::compute, Code::pack, Code::pack_cast, Code::unpack, Code::pick_bytes, Code::parameter,
-                             Code::thread_id, Code::shuffle_from, Code::shared_buffer};
+  constexpr std::array codes{Code::compute,   Code::pack,      Code::pack_cast,    Code::unpack,       Code::pick_bytes,
+                             Code::parameter, Code::thread_id, Code::shuffle_from, Code::shared_buffer};
   return moves_data(instruction) || std::ranges::find(codes, instruction.code) != codes.end();
 }
 

@@ -72,7 +72,8 @@ class Checker {
       const std::span one(&instruction, 1);
       walk(one, [&](const Instruction& each) {
         stalls = stalls || std::ranges::any_of(each.inputs, [&](Reg reg) { return loading.contains(reg); });
-        if (each.code == Code::load_shared || each.code == Code::load_matrix) loading.insert(each.outputs.begin(), each.outputs.end());
+        if (each.code == Code::load_shared || each.code == Code::load_matrix)
+          loading.insert(each.outputs.begin(), each.outputs.end());
       });
       if (raised && stalls) return Repair{*raised, {{.code = Code::shared_wait}}};
     }
@@ -85,8 +86,8 @@ class Checker {
     const std::size_t size = body_.size();
     const int needed = loop_.is_staggered ? 2 : 1;
     int barriers = 0;
-    std::size_t deadline = 0;  // The barrier before which the earlier access must be complete.
-    int copies_since = 0;      // Between here and the deadline.
+    std::size_t deadline = 0;      // The barrier before which the earlier access must be complete.
+    int copies_since = 0;          // Between here and the deadline.
     std::optional<int> uncovered;  // How many copies from here back no wait before the deadline covers.
     for (std::size_t distance = 1; distance <= size * (loop_.stages + 1); ++distance) {
       const int turns_back = distance <= later ? 0 : static_cast<int>((distance - later - 1) / size) + 1;
@@ -125,7 +126,8 @@ class Checker {
 void derive_waits(Instructions& body, const StagedLoop& loop, const Instruction& bare_barrier) {
   const auto first_fault = [&] { return Checker(body, loop, bare_barrier).first_fault(); };
   while (const std::optional<Repair> repair = first_fault())
-    body.insert(body.begin() + static_cast<std::ptrdiff_t>(repair->position), repair->missing.begin(), repair->missing.end());
+    body.insert(body.begin() + static_cast<std::ptrdiff_t>(repair->position), repair->missing.begin(),
+                repair->missing.end());
   for (auto wait = body.begin(); wait != body.end();) {
     if (wait->code != Code::shared_wait) {
       ++wait;

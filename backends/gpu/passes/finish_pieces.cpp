@@ -48,7 +48,8 @@ void finish_piece(const Program& program, Position wait, Position end) {
     for (const Reg input : instruction.inputs) results.erase(input);
     results.insert(instruction.outputs.begin(), instruction.outputs.end());
   }
-  std::ranges::copy_if(results, std::back_inserter(late.front().inputs), [&](Reg reg) { return size_of(program.registers[reg].dtype) == word_bytes; });
+  std::ranges::copy_if(results, std::back_inserter(late.front().inputs),
+                       [&](Reg reg) { return size_of(program.registers[reg].dtype) == word_bytes; });
   std::ranges::move(late, std::ranges::move(early, next_piece).out);
 }
 

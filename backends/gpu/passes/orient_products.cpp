@@ -45,14 +45,16 @@ bool unpacks_only_b(const Analysis& analysis, const Op& product) {
   const Op* loop = analysis.parent(product);
   const Op* a = analysis.definition(analysis.source_of_view(product.operands[0]));
   const Op* b = analysis.definition(analysis.source_of_view(product.operands[1]));
-  if (loop == nullptr || loop->code != Opcode::for_loop || a == nullptr || b == nullptr || analysis.definition(product.operands[2]) != nullptr ||
+  if (loop == nullptr || loop->code != Opcode::for_loop || a == nullptr || b == nullptr ||
+      analysis.definition(product.operands[2]) != nullptr ||
       std::ranges::count(loop->regions[0].yields, product.result()) == 0) {
     return false;
   }
   const ir::Type& left = analysis.type(product.operands[0]);
   const Shape sum{analysis.type(product.result()).shape[1], left.shape[0]};
-  return a->code == Opcode::load && producer_can_load_operand(analysis, *a) && analysis.parent(*a) == loop && b->code != Opcode::load &&
-         analysis.parent(*b) == loop && !comes_from_sum(analysis, b->result()) && warpgroup_instruction(left.dtype, sum) &&
+  return a->code == Opcode::load && producer_can_load_operand(analysis, *a) && analysis.parent(*a) == loop &&
+         b->code != Opcode::load && analysis.parent(*b) == loop && !comes_from_sum(analysis, b->result()) &&
+         warpgroup_instruction(left.dtype, sum) &&
          has_registers_for_a(analysis, sum, left.shape[1] * size_of(left.dtype));
 }
 

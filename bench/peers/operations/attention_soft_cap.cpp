@@ -6,7 +6,7 @@ namespace safetile::bench {
 namespace {
 
 Op<> soft_capped(Arguments& given) {
-  const auto cap_at_30 = [](auto score, auto /*at*/) { return 30 * fast::tanh(score * (1.0 / 30)); };
+  const auto cap_at_30 = [](auto score, const auto& /*at*/) { return 30 * fast::tanh(score * (1.0 / 30)); };
   return kernels::attention(given.tensor<4>(0), given.tensor<4>(1), given.tensor<4>(2), given.tensor<4>(3),
                             take_attention_options(given), cap_at_30);
 }

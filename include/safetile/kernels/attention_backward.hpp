@@ -84,10 +84,10 @@ struct AttentionBackward {
     }
   };
 
-  template <bool Causal>
-  static inline const Kernel<Queries, bool> by_queries{"attention_dq", {}, Causal};
-  template <bool Causal>
-  static inline const Kernel<Keys, bool> by_keys{"attention_dk_dv", {}, Causal};
+  static inline const Kernel<Queries, bool> by_queries{"attention_dq", {}, false};
+  static inline const Kernel<Queries, bool> by_queries_causal{"attention_dq", {}, true};
+  static inline const Kernel<Keys, bool> by_keys{"attention_dk_dv", {}, false};
+  static inline const Kernel<Keys, bool> by_keys_causal{"attention_dk_dv", {}, true};
 };
 
 }  // namespace detail::library
@@ -115,12 +115,11 @@ Op<> attention_backward(DQ&& dq, DK&& dk, DV&& dv, const DO& d_o, const Q& q, co
     using Kernels = AttentionBackward<T, Rows, Rows / 2, Head>;
     return launch(attention_sums_kernel<T, Head>, partition(shifts), partition(sums), readable(d_o), readable(o),
                   readable(lse))
-        .then(launch(options.causal ? Kernels::template by_keys<true> : Kernels::template by_keys<false>,
-                     partition(writable(dk)), partition(writable(dv)), readable(d_o), readable(q), readable(k),
-                     readable(v), shifts, sums, scale)
+        .then(launch(options.causal ? Kernels::by_keys_causal : Kernels::by_keys, partition(writable(dk)),
+                     partition(writable(dv)), readable(d_o), readable(q), readable(k), readable(v), shifts, sums, scale)
                   .with(options.options))
-        .then(launch(options.causal ? Kernels::template by_queries<true> : Kernels::template by_queries<false>,
-                     partition(writable(dq)), readable(d_o), readable(q), readable(k), readable(v), shifts, sums, scale)
+        .then(launch(options.causal ? Kernels::by_queries_causal : Kernels::by_queries, partition(writable(dq)),
+                     readable(d_o), readable(q), readable(k), readable(v), shifts, sums, scale)
                   .with(options.options));
   };
   const bool is_large = holds_large_tiles(q.device()) && std::max(q.extent(2), k.extent(2)) > 64;

@@ -81,7 +81,7 @@ struct Sight {
 /// Applies a user's rule, which gives new scores or a mask.
 template <class Rule, class Scores, class Query, class Key, class... X>
 Scores apply_rule(const Scores& scores, const kernels::ScorePosition<Query, Key>& at, const X&... extras) {
-  const auto ruled = Rule{}(scores, at, extras...);
+  auto ruled = Rule{}(scores, at, extras...);
   if constexpr (std::is_same_v<typename decltype(ruled)::element_type, bool>) {
     return where(ruled, scores, minus_infinity);
   } else {
