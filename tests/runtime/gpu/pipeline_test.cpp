@@ -55,7 +55,8 @@ TEST_CASE("a host stage moves each argument once, and moves back only what is wr
 
 TEST_CASE("pageable memory never reaches the driver, and pinned blocks are reused") {
   const Ints values = counting(2'500'001);
-  const auto round_trip = [&] { return from_host(fake_gpu(), values).to_host() == values; };
+  const Device device = fake_gpu();
+  const auto round_trip = [&] { return from_host(device, values).to_host() == values; };
   CHECK(round_trip());
   const int blocks = fake_driver().pinned_blocks;
   CHECK(round_trip());

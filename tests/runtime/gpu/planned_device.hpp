@@ -24,7 +24,7 @@ struct Vendor {
   Device (*device)(int index);
 };
 
-// Each vendor's executable defines these two.
+// Each vendor's executable defines these two. They may skip the test, so its first call must be outside a CHECK.
 const Vendor& vendor();
 /// A new device, with the plan that a test gives in place of a compiled one.
 Device device_with(const gpu::LaunchPlan& plan);

@@ -48,7 +48,8 @@ TEST_CASE("another library's context is current again after each call") {
   int other = 0;
   void* const foreign = &other;
   fake_driver().current = foreign;
-  CHECK(full<int>(fake_gpu(), {2}, 5).clone().to_host() == Ints{5, 5});
+  const Device device = fake_gpu();
+  CHECK(full<int>(device, {2}, 5).clone().to_host() == Ints{5, 5});
   CHECK(std::exchange(fake_driver().current, nullptr) == foreign);
 }
 
@@ -151,7 +152,8 @@ TEST_CASE("a lost device reaches whoever waits") {
 }
 
 TEST_CASE("a persistent kernel gets the blocks that are resident, and no more than its programs") {
-  CHECK(blocks_for(false, 1, 100) == 100);
+  const auto blocks_if_not_persistent = blocks_for(false, 1, 100);
+  CHECK(blocks_if_not_persistent == 100);
   CHECK(blocks_for(true, 1, 100) == FakeDriver::multiprocessors * FakeDriver::blocks_per_multiprocessor);
   CHECK(blocks_for(true, 1, 3) == 3);
 }
