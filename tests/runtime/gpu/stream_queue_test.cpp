@@ -39,9 +39,10 @@ TEST_CASE("with no pool, memory is freed only once its stream has finished with 
 TEST_CASE("Device::best finds the GPU") {
   const char* const chosen = std::getenv("SAFETILE_DEVICE");
   if (chosen != nullptr && *chosen != '\0') SKIP("SAFETILE_DEVICE chooses the device");
-  CHECK(detail::named_device(vendor().prefix) == fake_gpu());
+  const Device device = fake_gpu();
+  CHECK(detail::named_device(vendor().prefix) == device);
   if (vendor().prefix != "cuda" && detail::has_cuda_gpu()) SKIP("this machine's NVIDIA GPU comes first");
-  CHECK(Device::best() == fake_gpu());
+  CHECK(Device::best() == device);
 }
 
 TEST_CASE("another library's context is current again after each call") {
