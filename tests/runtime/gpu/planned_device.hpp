@@ -33,7 +33,7 @@ inline Device fake_gpu() { return vendor().device(0); }
 
 template <class LoadedKernel, class Binary>
 Device install_planned(std::unique_ptr<const gpu::Chip> chip, const gpu::LaunchPlan& plan) {
-  const auto compiler = [plan](const auto&... /*inputs*/) { return Binary{"entry", plan, {}}; };
+  auto compiler = [plan](const auto&... /*inputs*/) { return Binary{"entry", plan, {}}; };
   return detail::Backend::install(
       std::make_unique<gpu::BackendOf<LoadedKernel, decltype(compiler)>>(std::move(chip), compiler));
 }
