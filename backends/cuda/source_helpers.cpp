@@ -40,7 +40,8 @@ constexpr auto helpers = std::to_array<Helper>({
   if (x != x) return 0x7F;
   // Scaled so that the subnormals of both types line up; the sticky bit keeps what the scaling cuts off.
   const float size = fminf(fabsf(x), largest), scale = __uint_as_float(bias << 23);
-  const unsigned cut = __float_as_uint(__fmul_rz(size, scale)), bits = cut | (unsigned)(cut != __float_as_uint(__fmul_ru(size, scale)));
+  const unsigned cut = __float_as_uint(__fmul_rz(size, scale));
+  const unsigned bits = cut | (unsigned)(cut != __float_as_uint(__fmul_ru(size, scale)));
   const int dropped = 23 - fraction;
   return (bits + (1u << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped | __float_as_uint(x) >> 31 << 7;
 })"},
