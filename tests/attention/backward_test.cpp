@@ -68,9 +68,9 @@ TEST_CASE("the gradients of attention are right", "[sanitize]") {
 
 TEST_CASE("the gradients of attention on many programs") {
   ON_EACH_DEVICE(device);
-  if (!is_gpu(device) && !is_full_run()) SKIP("it runs on a GPU, and in a full run");
+  if (!is_cuda(device) && !is_full_run()) SKIP("it runs on a GPU, and in a full run");
   for (const bool causal : {false, true}) {
-    check_gradients(device, {is_gpu(device) ? 9 : 1, 8, 8, 140, 140, 128, causal});
+    check_gradients(device, {is_cuda(device) ? 9 : 1, 8, 8, 140, 140, 128, causal});
     check_gradients(device, {1, 2, 1, 333, 700, 64, causal});
   }
 }

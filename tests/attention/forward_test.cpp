@@ -52,9 +52,9 @@ TEST_CASE("attention is right at any length, with grouped queries and a causal m
 
 TEST_CASE("attention on many programs of uneven length") {
   ON_EACH_DEVICE(device);
-  if (!is_gpu(device) && !is_full_run()) SKIP("it runs on a GPU, and in a full run");
+  if (!is_cuda(device) && !is_full_run()) SKIP("it runs on a GPU, and in a full run");
   for (const bool causal : {false, true}) {
-    check_plain(device, {3, is_gpu(device) ? 16 : 2, 2, 384, 300, 128, causal});
+    check_plain(device, {3, is_cuda(device) ? 16 : 2, 2, 384, 300, 128, causal});
     check_plain(device, {1, 1, 1, 1000, 777, 64, causal});
   }
 }

@@ -89,7 +89,7 @@ TEST_CASE("grids may be odd or even, and give a resident block many tiles") {
     check_gemm<f16, 128, 64, 32>(device, {128 * rows - 5, 64 * columns, 96}, {.stages = 2});
   }
   // More tiles than a GPU holds blocks.
-  if (device.name().starts_with("cuda")) check_gemm<f16, 128, 64, 32>(device, {128 * 30, 64 * 37, 96}, {.stages = 2});
+  if (is_cuda(device)) check_gemm<f16, 128, 64, 32>(device, {128 * 30, 64 * 37, 96}, {.stages = 2});
 }
 
 TEST_CASE("the numbers of warps and of blocks in a cluster can be chosen") {

@@ -21,7 +21,7 @@ Matrix operand(int rows, int columns, unsigned seed) {
 template <class T, int BM, int BN, int BK>
 void check_gemm(const Device& device, Layout a_layout, Layout b_layout, const Options& options = {}) {
   CAPTURE(BM, BN, BK, a_layout, b_layout, options.schedule);
-  const int scale = device.name().starts_with("cuda") ? 3 : 1;
+  const int scale = is_cuda(device) ? 3 : 1;
   const Matrix a = operand<T>(scale * BM + 5, 2 * scale * BK + 3, 1);
   const Matrix b = operand<T>(2 * scale * BK + 3, scale * BN + 9, 2);
   Placed<SumOf<T>> c(device, a.rows, b.columns);
@@ -45,7 +45,7 @@ TEMPLATE_TEST_CASE("tf32 and 8-bit operands may each lie either way round", "[sa
 
 TEMPLATE_TEST_CASE("operands across K reach wgmma in tiles of any proportions", "", tf32, f8e4m3, std::int8_t) {
   ON_EACH_DEVICE(device);
-  const bool has_wgmma = device.name() == "sim:sm_90a" || device.name().starts_with("cuda");
+  const bool has_wgmma = device.name() == "sim:sm_90a" || is_cuda(device);
   constexpr int depth = 128 / sizeof(TestType);
   check_gemm<TestType, 16, 64, depth / 2>(device, by_rows, by_rows);
   if (!has_wgmma && !is_full_run()) return;

@@ -15,7 +15,7 @@ TEST_CASE("a fill of 2^31 + 1024 elements reaches the last") {
   auto z = full<std::uint8_t>(device, {count}, 3);
   CHECK(z.slice(0, count - 1, count).to_host().front() == 3);
   // The interpreters would take hours.
-  if (device.name() != "cpu" && !device.name().starts_with("cuda")) return;
+  if (device.name() != "cpu" && !is_cuda(device)) return;
   launch(kernel, partition(z)).sync();
   CHECK(z.slice(0, count - 2048, count).to_host() == std::vector<std::uint8_t>(2048, 7));
 }
@@ -50,7 +50,7 @@ TEST_CASE("an operand whose tiles start at element 130 loads rightly") {
 TEST_CASE("a resident block keeps its barriers in phase over tiles of 3 steps and 2 stages") {
   ON_EACH_DEVICE(device);
   // More tiles than the device keeps blocks.
-  const int rows = 64 * (device.name().starts_with("cuda") ? 2000 : 8);
+  const int rows = 64 * (is_cuda(device) ? 2000 : 8);
   Placed<bf16> c(device, rows, 64);
   launch(gemm<bf16, 64, 64, 32>, partition(c.view()), Placed<bf16>(device, filled(rows, 96, 1)).view(),
          Placed<bf16>(device, filled(96, 64, 1)).view())

@@ -43,7 +43,7 @@ TEST_CASE("the Mut of at reads, indexes and counts its own rows alone") {
 
 TEST_CASE("a repeated or outside index writes nothing, in short lists and long ones") {
   ON_EACH_DEVICE(device);
-  for (const int count : {2, 512, is_gpu(device) ? 1'000'000 : device.name() == "cpu" ? 100'000 : 1100}) {
+  for (const int count : {2, 512, test::is_cuda(device) ? 1'000'000 : device.name() == "cpu" ? 100'000 : 1100}) {
     CAPTURE(count);
     const int extent = count + count / 2;
     Ints slots = counting(extent);

@@ -80,7 +80,7 @@ TEST_CASE("grouped_gemm multiplies each segment by its own matrix") {
   Grouped{{3, 3, 80, 81, 90}, 95, 72, 40}.check(device, by_library);
   Grouped{{0, 9, 20}, 20, 24, 40, test::Layout::transposed}.check(device, by_library);
   Grouped{{0, 1, 5}, 5, 7, 9, test::Layout::unaligned}.check(device, by_library);
-  if (is_gpu(device)) {
+  if (test::is_cuda(device)) {
     Grouped{{0, 700, 701, 701, 1725, 3000, 3100, 5000}, 5003, 72, 520}.check(device, by_library);
     Grouped{{1, 2000, 4090}, 4096, 72, 1024, test::Layout::transposed}.check(device, by_library);
   }

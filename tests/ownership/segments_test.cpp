@@ -67,7 +67,7 @@ TEST_CASE("segments take tiles of any extent, and a tuner's trials leave the dat
 TEST_CASE("long lists of offsets are checked whole, as int64 and through a strided view") {
   ON_EACH_DEVICE(device);
   const bool tiled = GENERATE(false, true);
-  for (const int count : {511, 512, is_gpu(device) ? 1'000'000 : device.name() == "cpu" ? 9000 : 600}) {
+  for (const int count : {511, 512, test::is_cuda(device) ? 1'000'000 : device.name() == "cpu" ? 9000 : 600}) {
     CAPTURE(tiled, count);
     const Ints offsets = random_offsets(count);
     Longs spaced(2 * offsets.size(), -5);

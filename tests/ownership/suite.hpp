@@ -17,6 +17,4 @@ using Longs = std::vector<std::int64_t>;
 template <int... E>
 const Kernel copy_ints{"copy", [](Mut<int, E...> z, Ref<int, (E * 0 + dyn)...> x) { z.store(x.load_like(z)); }};
 
-inline bool is_gpu(const Device& device) { return device.name().starts_with("cuda"); }
-
 }  // namespace safetile::testing

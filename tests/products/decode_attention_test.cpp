@@ -128,7 +128,7 @@ TEST_CASE("decode attention reads only the slots within each length", "[sanitize
 
 TEST_CASE("decode attention splits a long sequence, and gives the same bits on every run") {
   ON_EACH_DEVICE(device);
-  const Cache cache({is_gpu(device) ? 40001 : device.name() == "sim:sm_90a" ? 4501 : 701}, 64, 1, 128);
+  const Cache cache({is_cuda(device) ? 40001 : device.name() == "sim:sm_90a" ? 4501 : 701}, 64, 1, 128);
   Decoding<bf16> decoding(device, cache, 4);
   decoding.operation().sync();
   decoding.check(cache);
@@ -139,7 +139,7 @@ TEST_CASE("decode attention splits a long sequence, and gives the same bits on e
 
 TEST_CASE("decode attention takes each page size, and many sequences") {
   const Device device = Device::best();
-  std::vector<std::int32_t> lengths(is_gpu(device) ? 70 : 5);
+  std::vector<std::int32_t> lengths(is_cuda(device) ? 70 : 5);
   for (int i = 0; i < std::ssize(lengths); ++i) lengths[i] = i * 129 % 600;
   check_decoding<bf16>(device, {lengths, GENERATE(1, 32, 128), 2, 128}, 8);
 }

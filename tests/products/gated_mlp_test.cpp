@@ -30,7 +30,7 @@ TEST_CASE("a gated MLP applies SiLU, or a lambda", "[sanitize]") {
 
 TEST_CASE("a gated MLP that fills a device, and one of nothing") {
   const Device device = Device::best();
-  if (is_gpu(device)) check_gated<bf16>(device, 1020, 2040, 200, silu);
+  if (is_cuda(device)) check_gated<bf16>(device, 1020, 2040, 200, silu);
   check_gated<bf16>(device, 500, 1000, 70, silu);
   check_gated<bf16>(device, 0, 8, 8, silu);
 }

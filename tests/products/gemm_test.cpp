@@ -35,7 +35,7 @@ TEST_CASE("gemm takes transposed and unaligned views", "[sanitize]") {
 
 TEMPLATE_TEST_CASE("every tile of gemm gives the product", "", bf16, float) {
   ON_EACH_DEVICE(device);
-  if (!is_full_run() && !is_gpu(device) && device.name() != "sim:sm_90a")
+  if (!is_full_run() && !is_cuda(device) && device.name() != "sim:sm_90a")
     return check_gemm<TestType>(device, {70, 40, 50});
   for (const kernels::GemmTile tile : kernels::gemm_tiles<TestType>) {
     const int step_bytes = (tile.rows + tile.columns) * tile.depth * static_cast<int>(sizeof(TestType));
@@ -55,7 +55,7 @@ TEST_CASE("gemm takes each type of operand") {
 
 TEST_CASE("gemm by rule on shapes that fill a device") {
   const Device device = Device::best();
-  const int scale = is_gpu(device) ? 4 : 1;
+  const int scale = is_cuda(device) ? 4 : 1;
   for (const GemmCase& size :
        {GemmCase{520 * scale, 522 * scale, 72}, {1, 1000 * scale, 520 * scale}, {60, 72, 4100 * scale}}) {
     check_gemm<bf16>(device, size);

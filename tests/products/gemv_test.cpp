@@ -41,7 +41,7 @@ TEST_CASE("gemv splits a long sum, and gives the same bits on every run") {
 
 TEST_CASE("gemv of a matrix that fills a device") {
   const Device device = Device::best();
-  const int size = is_gpu(device) ? 4100 : 600;
+  const int size = is_cuda(device) ? 4100 : 600;
   check_gemv<bf16>(device, size, size + 3);
   check_gemv<bf16>(device, size + 3, size, Layout::transposed);
 }

@@ -23,8 +23,9 @@ TEST_CASE("a product waits for a slow writer of its operand, in its own stream o
   for (int round = 1; round <= 6; ++round) {
     CAPTURE(round);
     auto before = kernels::gemm(earlier, ones, ones).on(own).async();
-    auto writer =
-        launch(fill_slowly, partition(a), round, is_gpu(device) ? 200000 : 40).on(round % 2 == 0 ? own : other).async();
+    auto writer = launch(fill_slowly, partition(a), round, is_cuda(device) ? 200000 : 40)
+                      .on(round % 2 == 0 ? own : other)
+                      .async();
     kernels::gemm(c, a, ones).on(own).sync();
     CHECK(c.to_host() == std::vector(std::size_t{64} * 64, 64.0F * static_cast<float>(round)));
   }

@@ -33,7 +33,7 @@ TEST_CASE("a block-scaled product applies each block's scales", "[sanitize]") {
   check_block_scaled(device, 5, 200, 300);
   check_block_scaled(device, 5, 9, 0);
   check_block_scaled(device, 0, 9, 9);
-  if (is_gpu(device)) check_block_scaled(device, 1020, 2040, 700);
+  if (is_cuda(device)) check_block_scaled(device, 1020, 2040, 700);
 }
 
 TEST_CASE("a block-scaled product refuses scales that do not fit") {
@@ -75,7 +75,7 @@ TEST_CASE("4-bit weights with many tokens, and with a sum that is split") {
   check_int4<bf16>(device, 120, 500, 130);
   check_int4<bf16>(device, 250, 500, 130);
   check_int4<bf16>(device, 3, 20, 9000);
-  if (!is_gpu(device)) return;
+  if (!is_cuda(device)) return;
   check_int4<bf16>(device, 1020, 2040, 264);
   check_int4<bf16>(device, 1020, 4090, 136);
 }

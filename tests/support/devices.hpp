@@ -13,6 +13,9 @@ const std::vector<Device>& devices();
 /// Whether SAFETILE_FULL asks for the long sweeps.
 bool is_full_run();
 
+/// A real NVIDIA GPU, which has time for shapes that fill it.
+inline bool is_cuda(const Device& device) { return device.name().starts_with("cuda"); }
+
 }  // namespace safetile::test
 
 /// Runs the rest of a test case once for each device, which it declares under the given name.
