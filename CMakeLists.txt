@@ -6,6 +6,7 @@ option(SAFETILE_BUILD_EXAMPLES "Build the examples" OFF)
 option(SAFETILE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(SAFETILE_PCH "Precompile headers, which speeds up a build from nothing" OFF)
 set(SAFETILE_SANITIZE "" CACHE STRING "Sanitizers for the safety core and its tests: address,undefined or thread")
+set(SAFETILE_SANITIZE_FOLDERS "partition|runtime|jit|tuning" CACHE STRING "The folders that the sanitizers instrument")
 option(SAFETILE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

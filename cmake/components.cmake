@@ -24,7 +24,7 @@ endif()
 
 # Only the safety core is instrumented. The other folders keep their flags, so ccache reuses their objects.
 function(safetile_sanitize target folder)
-  if(SAFETILE_SANITIZE AND folder MATCHES "^(partition|runtime|jit|tuning)$")
+  if(SAFETILE_SANITIZE AND folder MATCHES "^(${SAFETILE_SANITIZE_FOLDERS})$")
     target_compile_options(${target} PRIVATE -fsanitize=${SAFETILE_SANITIZE} -fno-sanitize-recover=all -g1
                                              -fno-omit-frame-pointer)
     # g++ documents false warnings under its sanitizers.

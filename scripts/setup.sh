@@ -9,6 +9,16 @@ jobs=${SAFETILE_JOBS:-$(nproc)}
 say() { printf 'safetile: %s\n' "$*" >&2; }
 have() { command -v "$1" >/dev/null; }
 
+# For a script whose one flag is --full: sets `full`.
+read_full_flag() {
+  full=false
+  if [[ $* == --full ]]; then full=true; fi
+  if (($# > 0)) && ! $full; then
+    echo "usage: $0 [--full]" >&2
+    exit 2
+  fi
+}
+
 apt_get() {
   local as_root=()
   if ((EUID != 0)); then as_root=(sudo); fi
@@ -49,6 +59,11 @@ set_up_library() {
   install_packages llvm-22-dev libtbb-dev libzstd-dev zlib1g-dev || say "going on without the cpu back end"
 }
 
+set_up_porter() {
+  install_packages llvm-22-dev libclang-22-dev libclang-cpp22-dev clang-22 libcli11-dev libcurl4-openssl-dev ||
+    say "going on without safetile-port"
+}
+
 # Usage: set_up_python REQUIREMENT...; installs them into the virtual environment .deps/python.
 set_up_python() {
   install_packages python3-venv
@@ -66,6 +81,8 @@ set_up_benchmarks() {
 set_up_tests() {
   set_up_benchmarks
   install_packages clang-22 || say "going on without Clang: its compile-fail tests will be skipped"
+  set_up_porter
+  install_packages pkg-config libcpp-httplib-dev || say "going on without cpp-httplib: no test of --model will be built"
   set_up_amd_compilers
   # Debian 12 has Catch2 2, and conda-forge's builds after 3.5 do not link with g++ 12.
   if [[ ! -d .deps/catch2/lib/cmake/Catch2 ]] && have micromamba; then
@@ -74,6 +91,10 @@ set_up_tests() {
       say "that failed, so CMake will fetch Catch2"
   fi
   [[ -d .deps/catch2/lib/cmake/Catch2 ]] || install_packages git ca-certificates
+}
+
+set_up_linters() {
+  install_packages git jq shellcheck python3-venv clang-22 clang-format-22 clang-tidy-22 clang-tools-22
 }
 
 # With neither compiler, the tests of AMD's code objects are skipped.
@@ -97,7 +118,8 @@ configure() {
   if have ninja; then options+=(-G Ninja); fi
   if have ccache; then
     options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
-    export CCACHE_SLOPPINESS=pch_defines,time_macros
+    # In depend mode, a miss does not cost a run of the preprocessor.
+    export CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1
   fi
   if [[ -d .deps/catch2/lib/cmake/Catch2 ]]; then options+=("-DCatch2_DIR=$PWD/.deps/catch2/lib/cmake/Catch2"); fi
   cmake -S . -B "$folder" --no-warn-unused-cli "${options[@]}" "$@"

@@ -11,6 +11,19 @@ add_library(no_disk_cache OBJECT support/no_disk_cache.cpp)
 target_link_libraries(test_settings INTERFACE $<TARGET_OBJECTS:no_disk_cache>)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/environment.cmake)
 
+function(precompile_test_headers target)
+  target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/precompiled.hpp)
+endfunction()
+
+if(SAFETILE_PCH)
+  # ccache needs this to cache what g++ compiles with a precompiled header.
+  target_compile_options(test_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+  file(CONFIGURE OUTPUT test_headers.cpp CONTENT "")
+  add_library(test_headers OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/test_headers.cpp)
+  target_link_libraries(test_headers PRIVATE test_settings)
+  precompile_test_headers(test_headers)
+endif()
+
 # Makes the executable test_<name> from the sources in the current folder.
 function(safetile_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -18,10 +31,11 @@ function(safetile_test name)
   target_link_libraries(test_${name} PRIVATE test_settings)
   safetile_sanitize(test_${name} ${name})
   list(LENGTH sources source_count)
-  if(SAFETILE_PCH AND source_count GREATER 2)
-    target_precompile_headers(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/precompiled.hpp)
-    # ccache needs this to cache what g++ compiles with a precompiled header.
-    target_compile_options(test_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+  if(SAFETILE_PCH AND NOT SAFETILE_SANITIZE)
+    target_precompile_headers(test_${name} REUSE_FROM test_headers)
+  elseif(SAFETILE_PCH AND source_count GREATER 2)
+    # A sanitizer's flags must be those of the precompiled header.
+    precompile_test_headers(test_${name})
   endif()
   # Skips are read from the output: Catch2 exits with 4 after a skip, but also after four failed checks.
   catch_discover_tests(test_${name} TEST_PREFIX ${name}:

@@ -1,4 +1,4 @@
-// What most tests include. Builds with SAFETILE_PCH parse it once for each test executable.
+// What most tests include. Builds with SAFETILE_PCH parse it once.
 #pragma once
 
 #include <fmt/format.h>

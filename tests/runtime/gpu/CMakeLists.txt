@@ -6,6 +6,9 @@ target_link_libraries(fake_gpu PUBLIC safetile_internal)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(gpu_runtime_tests OBJECT ${sources})
 target_link_libraries(gpu_runtime_tests PRIVATE test_settings)
+if(SAFETILE_PCH)
+  target_precompile_headers(gpu_runtime_tests REUSE_FROM test_headers)
+endif()
 
 # Makes the library <target> from the sources in ./fake. Linking it makes it the lib<name>.so.<version> that safetile opens.
 function(safetile_fake_driver target name version)
