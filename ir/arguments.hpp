@@ -21,7 +21,7 @@ struct Argument {
   std::byte* data = nullptr;  ///< The device address of element (0, ..., 0), aligned to the element's size.
   Extents extents{};
   Extents strides{};  ///< In elements.
-  Bits scalar = 0;
+  Bits scalar = 0;    ///< For a Mut in chunks, their length.
 
   friend bool operator==(const Argument&, const Argument&) = default;
 };

@@ -112,19 +112,25 @@ Interval Facts::leaf_interval(const Op& op) const {
     case Opcode::iota: return {0, type.shape[op.attributes.axis] - 1};
     case Opcode::extent: {
       const Parameter& parameter = function_.parameters[op.attributes.parameter];
+      const ArgumentFacts& argument = specialization_.arguments[op.attributes.parameter];
       const bool tiled = parameter.kind == ParameterKind::mut && parameter.extents[op.attributes.axis] != dyn &&
-                         parameter.placement.axis != op.attributes.axis;
-      return {tiled || specialization_.arguments[op.attributes.parameter].regular ? 1 : 0, limit};
+                         parameter.placement.axis != op.attributes.axis && !argument.has_spare_programs;
+      return {tiled || argument.regular ? 1 : 0, limit};
     }
+    case Opcode::argument:
+      if (function_.parameters[op.attributes.parameter].kind == ParameterKind::scalar) return Interval::of(type.dtype);
+      return {1, limit + vector_bytes};
     case Opcode::program_id:
     case Opcode::grid_extent: {
       Wide programs = limit;
       for (std::size_t i = 0; i < function_.parameters.size(); ++i) {
         const Parameter& parameter = function_.parameters[i];
         for (int axis = 0; axis < parameter.rank && parameter.kind == ParameterKind::mut; ++axis) {
-          if (specialization_.arguments[i].partition.grid_axis[axis] != op.attributes.axis) continue;
-          if (parameter.placement.axis == axis) continue;
+          const ArgumentFacts& argument = specialization_.arguments[i];
+          if (argument.partition.grid_axis[axis] != op.attributes.axis) continue;
+          if (parameter.placement.axis == axis || argument.partition.is_chunked(axis)) continue;
           const int tile = parameter.extents[axis];
+          if (tile == dyn && argument.has_spare_programs) continue;
           programs = std::min(programs, tile == dyn ? 1 : (limit + tile - 1) / tile);
         }
       }
@@ -176,6 +182,7 @@ Interval Facts::elementwise_interval(const Op& op) const {
 
 std::int64_t Facts::find_divisor(const Op& op) const {
   if (op.code == Opcode::constant) return std::int64_t{1} << std::countr_zero(op.attributes.bits | largest_divisor);
+  if (op.code == Opcode::argument) return specialization_.arguments[op.attributes.parameter].scalar_divisor;
   if (op.code == Opcode::extent) {
     const ArgumentFacts& argument = specialization_.arguments[op.attributes.parameter];
     const bool whole = argument.whole_vectors && argument.unit_axis == op.attributes.axis;

@@ -3,6 +3,7 @@
 #include <safetile/element.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 namespace safetile::detail::ir {
@@ -10,6 +11,7 @@ namespace safetile::detail::ir {
 ArgumentFacts describe_argument(const Parameter& parameter, const Argument& argument) {
   ArgumentFacts facts;
   if (parameter.kind == ParameterKind::scalar) return facts;
+  if (argument.scalar != 0) facts.scalar_divisor = 1U << std::countr_zero(argument.scalar | vector_bytes);
   int single_axis = -1;
   for (int axis = 0; axis < parameter.rank; ++axis) {
     if (argument.extents[axis] <= 1) {

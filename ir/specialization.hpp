@@ -26,13 +26,18 @@ struct ArgumentFacts {
   /// No axis is empty, and none with several elements has a stride below 1: a copy engine can describe it.
   bool regular = false;
   PartitionMap partition{};
+  /// Some programs may own nothing of this Mut.
+  bool has_spare_programs = false;
+  /// A power of two, up to vector_bytes, that divides an integer Scalar or the length of a Mut's chunks.
+  std::uint8_t scalar_divisor = 1;
 
   friend bool operator==(const ArgumentFacts&, const ArgumentFacts&) = default;
 };
 
 struct Specialization {
   std::vector<ArgumentFacts> arguments;
-  /// Extents and offsets fit 32 bits, with room for a tile past the end; so does the number of programs.
+  /// Extents and offsets fit 32 bits, with room for a tile past the end; so do the number of programs and the origin
+  /// of each one's tiles.
   bool narrow = true;
   /// Grid axes from this one on have one program.
   std::int8_t grid_rank = 0;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <safetile/errors.hpp>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -37,7 +38,11 @@ class HostLaunch final : public HostStage {
 
   std::string name() const override { return fmt::format("kernel '{}' on the host", kernel_->function().name); }
   void set_options(const Options& options) override { options_ = options; }
-  void set_grid(std::span<const Integer> grid) override { grid_.emplace(grid.begin(), grid.end()); }
+  void set_grid(const GridRequest& grid) override {
+    grid_ = grid;
+    // With no programs, nothing is stored.
+    if (std::ranges::count(grid.extents, 0) > 0) keep_old_elements();
+  }
   void drop_checks() override { checked_ = false; }
 
   std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
@@ -70,7 +75,7 @@ class HostLaunch final : public HostStage {
 
   std::shared_ptr<KernelState> kernel_;
   Options options_;
-  std::optional<std::vector<Integer>> grid_;
+  std::optional<GridRequest> grid_;
   bool checked_ = true;
 };
 

@@ -55,10 +55,7 @@ class Launch final : public Step {
                        ir::to_string(kernel_->function().location));
   }
   void set_options(const Options& options) override { settings_.options = options; }
-  void set_grid(std::span<const Integer> grid) override {
-    settings_.grid.emplace();
-    for (const Integer extent : grid) settings_.grid->push_back(extent.value);
-  }
+  void set_grid(const GridRequest& grid) override { settings_.grid = grid; }
   void drop_checks() override { settings_.checked = false; }
 
   // A check is left out only if the last launch passed it, and nothing that it reads has changed.
@@ -147,7 +144,7 @@ class Launch final : public Step {
     if (changes.form) check_form(launch, rules, where);
     if (changes.addresses) rules.check_disjoint(span_of(launch.footprints));
     if (changes.scalars) kernel_->contract().enforce(kernel_->function(), launch.invocation());
-    if (changes.form && ir::program_count(launch.tiling.grid) > 0) find_code_and_claims(launch);
+    if (changes.form && ir::program_count(launch.tiling.grid) > 0) find_code_and_claims(launch, rules);
   }
 
   Backend& find_device(const LaunchRules& rules) const {
@@ -178,8 +175,8 @@ class Launch final : public Step {
     launch.reset(settings_, arguments());
   }
 
-  void find_code_and_claims(PreparedLaunch& launch) const {
-    specialize(launch);
+  void find_code_and_claims(PreparedLaunch& launch, const LaunchRules& rules) const {
+    specialize(launch, rules);
     launch.code = &kernel_->executable(device(), launch.specialization);
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       if (!launch.footprints[i].is_empty())
@@ -202,7 +199,7 @@ class Launch final : public Step {
     return bytes > few_bytes;
   }
 
-  void specialize(PreparedLaunch& launch) const {
+  void specialize(PreparedLaunch& launch, const LaunchRules& rules) const {
     const std::int64_t programs = ir::program_count(launch.tiling.grid);
     ir::Specialization& facts = launch.specialization;
     facts = {.arguments = std::move(facts.arguments),
@@ -218,10 +215,13 @@ class Launch final : public Step {
       const Parameter& parameter = kernel_->function().parameters[i];
       facts.narrow = facts.narrow && ir::is_narrow(parameter, launch.values[i]);
       facts.arguments[i] = ir::describe_argument(parameter, launch.values[i]);
+      if (parameter.kind != ParameterKind::mut) continue;
+      facts.narrow = facts.narrow && rules.starts_tiles_below(i, launch.tiling, ir::narrow_limit);
+      facts.arguments[i].has_spare_programs = rules.has_spare_programs(i, launch.tiling);
       PartitionMap& map = facts.arguments[i].partition = arguments_[i].partition;
-      // One program owns all of a dyn axis, so cyclic and blocked are the same there.
+      // One program owns all of such an axis, so cyclic and blocked are the same there.
       for (int axis = 0; axis < parameter.rank; ++axis) {
-        if (parameter.extents[axis] == dyn) map.cyclic_axes &= ~(1U << axis);
+        if (parameter.extents[axis] == dyn || map.grid_axis[axis] < 0) map.cyclic_axes &= ~(1U << axis);
       }
     }
   }

@@ -35,7 +35,7 @@ class PlacedLaunch final : public Task {
                        ir::to_string(kernel_->function().location));
   }
   void set_options(const Options& options) override { settings_.options = options; }
-  void set_grid(std::span<const Integer> grid) override { settings_.grid.emplace(grid.begin(), grid.end()); }
+  void set_grid(const GridRequest& grid) override { settings_.grid = grid; }
   void set_queue(std::shared_ptr<Queue> queue) override { settings_.stream = std::move(queue); }
   // Data decides which of the kernel's own indices are inside, so its author cannot vouch for them.
   void drop_checks() override {}
@@ -77,7 +77,7 @@ class PlacedLaunch final : public Task {
  private:
   struct Settings {
     Options options;
-    std::optional<std::vector<Integer>> grid;
+    std::optional<GridRequest> grid;
     std::shared_ptr<Queue> stream;
     bool is_in_graph = false;
   };

@@ -44,7 +44,8 @@ LaunchChanges PreparedLaunch::update(const LaunchSettings& settings, std::span<c
       continue;
     }
     if (&tensor.storage->backend() != device || tensor.dtype != form.dtype || tensor.layout.rank != form.rank ||
-        !has_layout(value, tensor.layout) || !is_same(argument.partition, form.partition)) {
+        !has_layout(value, tensor.layout) || !is_same(argument.partition, form.partition) ||
+        argument.scalar != form.chunk_length) {
       return everything;
     }
     Footprint& footprint = footprints.data()[i];
@@ -70,10 +71,11 @@ void PreparedLaunch::reset(const LaunchSettings& settings, std::span<const Launc
   footprints.clear();
   for (const LaunchArgument& argument : arguments) {
     const TensorData& tensor = argument.tensor;
-    forms_.push_back(
-        {tensor.storage != nullptr, tensor.dtype, tensor.layout.rank, size_of(tensor.dtype), argument.partition});
+    forms_.push_back({tensor.storage != nullptr, tensor.dtype, tensor.layout.rank, size_of(tensor.dtype),
+                      argument.partition, argument.scalar});
     if (tensor.storage) {
-      values.push_back({address_of(tensor), tensor.layout.extents, tensor.layout.strides});
+      values.push_back({address_of(tensor), tensor.layout.extents, tensor.layout.strides,
+                        static_cast<Bits>(chunk_length(argument))});
       footprints.emplace_back(values.back().data, tensor.layout, size_of(tensor.dtype));
     } else {
       values.push_back({.scalar = scalar_of(argument)});

@@ -20,7 +20,7 @@ struct LaunchSettings {
   bool checked = true;
   bool is_in_graph = false;
   Backend* stream_device = nullptr;
-  std::optional<std::vector<std::int64_t>> grid;
+  std::optional<GridRequest> grid;
 
   friend bool operator==(const LaunchSettings&, const LaunchSettings&) = default;
 };
@@ -64,6 +64,7 @@ class PreparedLaunch {
     int rank;
     int element_size;
     PartitionMap partition;
+    Bits chunk_length;
   };
 
   bool is_accepted_ = false;

@@ -5,10 +5,13 @@
 #include <safetile/errors.hpp>
 
 #include <algorithm>
+#include <bit>
+#include <functional>
 #include <utility>
 
 #include "ir/diagnostics.hpp"
 #include "ir/placement.hpp"
+#include "ir/specialization.hpp"
 #include "partition/describe.hpp"
 
 namespace safetile::detail {
@@ -23,6 +26,12 @@ std::string describe(const Tiling& tiling) {
 }
 
 }  // namespace
+
+std::int64_t chunk_length(const LaunchArgument& argument) {
+  if (argument.partition.chunked_axes == 0) return 0;
+  const std::int64_t extent = argument.tensor.layout.extents[std::countr_zero(argument.partition.chunked_axes)];
+  return std::min(static_cast<std::int64_t>(argument.scalar), (extent / ir::vector_bytes + 1) * ir::vector_bytes);
+}
 
 std::string LaunchRules::message(std::string_view what) const { return ir::describe(kernel_, where_, what); }
 
@@ -69,33 +78,101 @@ std::int64_t LaunchRules::placed_extent(const Placement& placement) const {
   }
 }
 
-Tiling LaunchRules::tiling_of(std::size_t mut) const {
+std::int64_t LaunchRules::tile_length(std::size_t mut, int axis) const {
+  const Parameter& parameter = kernel_.parameters[mut];
+  if (arguments_[mut].partition.is_chunked(axis)) return chunk_length(arguments_[mut]);
+  return parameter.placement.axis == axis && parameter.placement.is_segmented() ? 1 : parameter.extents[axis];
+}
+
+std::int64_t LaunchRules::tile_count(std::size_t mut, int axis) const {
+  const Placement& placement = kernel_.parameters[mut].placement;
+  const std::int64_t tile = tile_length(mut, axis);
+  const std::int64_t extent =
+      placement.axis == axis ? placed_extent(placement) : arguments_[mut].tensor.layout.extents[axis];
+  return tile == dyn ? 1 : extent / tile + (extent % tile != 0 ? 1 : 0);
+}
+
+void LaunchRules::check_partition(std::size_t mut) const {
   const Parameter& parameter = kernel_.parameters[mut];
   const PartitionMap& map = arguments_[mut].partition;
-  if (map.cyclic_axes >> parameter.rank != 0) {
-    throw ShapeError(
-        message(fmt::format("the partition of {} is cyclic along an axis that it lacks; give cyclic an axis below {}",
-                            argument_name(mut), parameter.rank)));
+  const auto refuse = [&](const std::string& why) {
+    throw ShapeError(message(fmt::format("the partition of {} {}", argument_name(mut), why)));
+  };
+  if (map.cyclic_axes >> parameter.rank != 0)
+    refuse(fmt::format("is cyclic along an axis that it lacks; give cyclic an axis below {}", parameter.rank));
+  if (map.chunked_axes != 0) {
+    const int axis = std::countr_zero(map.chunked_axes);
+    const auto length = static_cast<std::int64_t>(arguments_[mut].scalar);
+    if (!std::has_single_bit(map.chunked_axes) || axis >= parameter.rank || parameter.extents[axis] != dyn)
+      refuse("cannot have those chunks; give chunks one axis, which the Mut declares st::dyn");
+    if (length <= 0) refuse(fmt::format("has chunks of length {}; give a length of at least 1", length));
+    if ((map.cyclic_axes & map.chunked_axes) != 0) refuse("cannot have cyclic chunks; leave out cyclic for that axis");
   }
-  Tiling tiling;
   unsigned used_grid_axes = 0;
   for (int axis = 0; axis < parameter.rank; ++axis) {
     const int grid_axis = map.grid_axis[axis];
-    if (grid_axis < 0 || (used_grid_axes >> grid_axis & 1) != 0) {
-      throw ShapeError(
-          message(fmt::format("the partition of {} is not a permutation; give permuted each axis below {} once",
-                              argument_name(mut), parameter.rank)));
+    if (grid_axis < 0 && map.is_along) {
+      if (tile_count(mut, axis) <= 1 || arguments_[mut].tensor.layout.size() == 0) continue;
+      refuse(fmt::format("has {} tiles along axis {}, and -1 stands for one; give along a grid axis for it",
+                         tile_count(mut, axis), axis));
+    }
+    if (grid_axis < 0 || grid_axis >= max_rank || (used_grid_axes >> grid_axis & 1) != 0) {
+      refuse(map.is_along
+                 ? fmt::format("repeats a grid axis, or names none; give along -1, or distinct axes below {}", max_rank)
+                 : fmt::format("is not a permutation; give permuted each axis below {} once", parameter.rank));
     }
     used_grid_axes |= 1U << grid_axis;
-    const bool is_placed = parameter.placement.axis == axis;
-    const int tile = is_placed && parameter.placement.is_segmented() ? 1 : parameter.extents[axis];
-    if (tile == dyn) continue;
-    const std::int64_t extent =
-        is_placed ? placed_extent(parameter.placement) : arguments_[mut].tensor.layout.extents[axis];
-    tiling.grid[grid_axis] = (extent + tile - 1) / tile;
+  }
+}
+
+Tiling LaunchRules::tiling_of(std::size_t mut) const {
+  Tiling tiling;
+  for (int axis = 0; axis < kernel_.parameters[mut].rank; ++axis) {
+    const int grid_axis = arguments_[mut].partition.grid_axis[axis];
+    if (grid_axis < 0 || tile_length(mut, axis) == dyn) continue;
+    tiling.grid[grid_axis] = tile_count(mut, axis);
     tiling.rank = std::max(tiling.rank, grid_axis + 1);
   }
   return tiling;
+}
+
+bool LaunchRules::has_spare_programs(std::size_t mut, const Tiling& programs) const {
+  const LaunchArgument& argument = arguments_[mut];
+  return tiling_of(mut).grid != programs.grid || (argument.partition.is_along && argument.tensor.layout.size() == 0);
+}
+
+bool LaunchRules::starts_tiles_below(std::size_t mut, const Tiling& programs, std::int64_t limit) const {
+  const Parameter& parameter = kernel_.parameters[mut];
+  for (int axis = 0; axis < parameter.rank && parameter.placement.kind == PlacementKind::none; ++axis) {
+    const int grid_axis = arguments_[mut].partition.grid_axis[axis];
+    const std::int64_t tile = tile_length(mut, axis);
+    if (grid_axis >= 0 && tile != dyn && programs.grid[grid_axis] - 1 > (limit - 1) / tile) return false;
+  }
+  return true;
+}
+
+void LaunchRules::check_covers(std::size_t mut, const Tiling& programs) const {
+  const Tiling tiles = tiling_of(mut);
+  const auto refuse = [&](const char* why) {
+    throw ShapeError(message(fmt::format("{} has a grid of {} tiles, and the launch has {} programs; {}",
+                                         argument_name(mut), describe(tiles), describe(programs), why)));
+  };
+  // Its table has an entry for each tile, and no more.
+  if (kernel_.parameters[mut].placement.kind != PlacementKind::none && tiles.grid != programs.grid)
+    refuse("with window, at or segments they must be equal");
+  if (arguments_[mut].tensor.layout.size() > 0 && !std::ranges::equal(tiles.grid, programs.grid, std::less_equal{}))
+    refuse("give it a program for each tile, or slice the tensor");
+  // An origin that wrapped could land on the elements of another program.
+  if (!starts_tiles_below(mut, programs, max_extent)) refuse("the last one's tile would start past 2^62");
+}
+
+Tiling LaunchRules::covering_tiling(Integers counts) const {
+  const bool is_empty = counts.size() <= max_rank && std::ranges::count(counts, 0) > 0;
+  const Tiling programs = is_empty ? Tiling{.grid = {}, .rank = 1} : requested_tiling(counts);
+  for (std::size_t i = 0; i < arguments_.size() && !is_empty; ++i) {
+    if (kernel_.parameters[i].kind == ParameterKind::mut) check_covers(i, programs);
+  }
+  return programs;
 }
 
 Tiling LaunchRules::requested_tiling(Integers extents) const {
@@ -110,7 +187,11 @@ Tiling LaunchRules::requested_tiling(Integers extents) const {
   return tiling;
 }
 
-Tiling LaunchRules::infer_tiling(const std::optional<std::vector<std::int64_t>>& requested) const {
+Tiling LaunchRules::infer_tiling(const std::optional<GridRequest>& requested) const {
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    if (kernel_.parameters[i].kind == ParameterKind::mut) check_partition(i);
+  }
+  if (requested && requested->allows_spare_programs) return covering_tiling(requested->extents);
   std::optional<Tiling> agreed;
   std::size_t first = 0;
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
@@ -130,7 +211,7 @@ Tiling LaunchRules::infer_tiling(const std::optional<std::vector<std::int64_t>>&
     if (!agreed) throw ShapeError(message("with no Mut there is no grid to infer; add .grid({...})"));
     return *agreed;
   }
-  const Tiling tiling = requested_tiling(*requested);
+  const Tiling tiling = requested_tiling(requested->extents);
   if (agreed && tiling.grid != agreed->grid) {
     throw ShapeError(message(fmt::format("{} has a grid of {} tiles, not {}; leave out .grid", argument_name(first),
                                          describe(*agreed), describe(tiling))));

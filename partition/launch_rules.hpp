@@ -11,6 +11,7 @@
 #include "ir/arguments.hpp"
 #include "ir/ir.hpp"
 #include "partition/footprint.hpp"
+#include "partition/grid_request.hpp"
 
 namespace safetile::detail {
 
@@ -21,6 +22,10 @@ struct Tiling {
   int rank = 0;
 };
 
+/// The length of a partition's chunks, or 0 if it has none. One that is far longer than its axis is shortened, which
+/// changes nothing that a program owns.
+std::int64_t chunk_length(const LaunchArgument& argument);
+
 /// Each check throws an error that names the kernel, the line, the argument and the remedy.
 class LaunchRules {
  public:
@@ -30,7 +35,11 @@ class LaunchRules {
   /// No tensor is moved from, fixed extents match, and numbers fit.
   void check_arguments() const;
   /// The grid that the Muts agree on, or else the one that was asked for.
-  Tiling infer_tiling(const std::optional<std::vector<std::int64_t>>& requested) const;
+  Tiling infer_tiling(const std::optional<GridRequest>& requested) const;
+  /// Whether a program of a grid that infer_tiling gave may own nothing of a Mut.
+  bool has_spare_programs(std::size_t mut, const Tiling& programs) const;
+  /// Whether each program's tile of a Mut starts below `limit`, be that inside the tensor or not.
+  bool starts_tiles_below(std::size_t mut, const Tiling& programs, std::int64_t limit) const;
   /// No written argument overlaps itself or another.
   void check_disjoint(std::span<const Footprint> footprints) const;
 
@@ -42,7 +51,13 @@ class LaunchRules {
  private:
   /// What a Mut sees along an axis that data places: elements, or for segments, programs.
   std::int64_t placed_extent(const Placement& placement) const;
+  /// How far apart the tiles of a Mut start along an axis; `dyn` if one program has it all.
+  std::int64_t tile_length(std::size_t mut, int axis) const;
+  std::int64_t tile_count(std::size_t mut, int axis) const;
+  void check_partition(std::size_t mut) const;
   Tiling tiling_of(std::size_t mut) const;
+  void check_covers(std::size_t mut, const Tiling& programs) const;
+  Tiling covering_tiling(Integers counts) const;
   Tiling requested_tiling(Integers extents) const;
 
   const ir::Function& kernel_;

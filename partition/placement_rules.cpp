@@ -24,6 +24,8 @@ void check_positions(const LaunchRules& rules, std::size_t mut, const LaunchArgu
     throw OwnershipError(rules.message(fmt::format("the tensor that gives the {} of argument {} was moved from",
                                                    ir::source_name(positions.kind), mut)));
   }
+  if (argument.partition.is_along || argument.partition.chunked_axes != 0)
+    refuse("window, at and segments do not go with along or chunks; leave those out, or use permuted");
   if (positions.axis < 0 || positions.axis >= layout.rank) {
     refuse(fmt::format("no axis {} for its {}; give an axis below {}", positions.axis,
                        positions.kind == PlacementKind::window ? "window" : "segments", layout.rank));

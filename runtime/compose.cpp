@@ -17,7 +17,7 @@ class Composite : public Task {
   void set_options(const Options& options) override {
     for (const auto& part : parts_) part->set_options(options);
   }
-  void set_grid(std::span<const Integer> grid) override {
+  void set_grid(const GridRequest& grid) override {
     for (const auto& part : parts_) part->set_grid(grid);
   }
   void set_queue(std::shared_ptr<Queue> queue) override {

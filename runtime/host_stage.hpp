@@ -2,6 +2,7 @@
 
 #include <safetile/detail/host_call.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -31,6 +32,8 @@ class HostStage : public Step {
 
   const std::vector<LaunchArgument>& arguments() const { return arguments_; }
   const std::vector<Use>& uses() const { return uses_; }
+  /// Takes back the promise to overwrite any argument.
+  void keep_old_elements() { std::ranges::replace(uses_, Use::overwrite, Use::update); }
 
  private:
   struct Operand {

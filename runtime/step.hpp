@@ -28,7 +28,7 @@ std::span<const T> span_of(const PerArgument<T>& values) {
 class Step : public Task {
  public:
   void set_options(const Options& /*options*/) override {}
-  void set_grid(std::span<const Integer> /*grid*/) override {}
+  void set_grid(const GridRequest& /*grid*/) override {}
   void set_queue(std::shared_ptr<Queue> queue) final { stream_ = std::move(queue); }
   void drop_checks() override {}
   void list_steps(std::vector<Step*>& steps) final { steps.push_back(this); }

@@ -21,7 +21,17 @@ Task& TaskHandle::live() const {
 
 void TaskHandle::set_options(const Options& options) { live().set_options(options); }
 
-void TaskHandle::set_grid(std::span<const Integer> grid) { live().set_grid(grid); }
+void TaskHandle::set_grid(std::span<const Integer> grid) {
+  GridRequest request;
+  for (const Integer extent : grid) request.extents.push_back(extent.value);
+  live().set_grid(request);
+}
+
+void TaskHandle::set_programs(std::span<const Integer> counts) {
+  GridRequest request{.extents = {}, .allows_spare_programs = true};
+  for (const Integer count : counts) request.extents.push_back(std::max<std::int64_t>(count.value, 0));
+  live().set_grid(request);
+}
 
 void TaskHandle::set_stream(const Stream& stream) { live().set_queue(Access::data(stream)); }
 

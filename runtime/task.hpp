@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "partition/grid_request.hpp"
+
 namespace safetile::detail {
 
 class Rebinding;
@@ -27,7 +29,7 @@ class Task {
   /// Such as "the launch of kernel 'add'".
   virtual std::string name() const = 0;
   virtual void set_options(const Options& options) = 0;
-  virtual void set_grid(std::span<const Integer> grid) = 0;
+  virtual void set_grid(const GridRequest& grid) = 0;
   virtual void set_queue(std::shared_ptr<Queue> queue) = 0;
   /// For st::unsafe::without_checks.
   virtual void drop_checks() = 0;

@@ -63,7 +63,8 @@ class Lowering {
       argument.data =
           LLVMBuildLoad2(code_.builder(), code_.pointer_type(), field(record, offsetof(ir::Argument, data)), "");
       Reg bits = read_index(record, offsetof(ir::Argument, scalar), 0);
-      argument.scalar = code_.from_bits(parameter.dtype, code_.resize(bits, bits_type(parameter.dtype), false));
+      const DType dtype = parameter.kind == ParameterKind::scalar ? parameter.dtype : DType::i64;
+      argument.scalar = code_.from_bits(dtype, code_.resize(bits, bits_type(dtype), false));
       for (int axis = 0; axis < parameter.rank; ++axis) {
         const bool is_unit = axis == frame_.specialization.arguments[i].unit_axis;
         argument.extents[axis] = read_index(record, offsetof(ir::Argument, extents), axis);

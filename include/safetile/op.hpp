@@ -33,6 +33,12 @@ class SAFETILE_CONSUMABLE [[nodiscard("an operation does nothing until it is run
     data_.set_grid(extents);
     return Op(std::move(data_));
   }
+  /// Sets the number of programs along each axis, for any kernel. A negative number counts as 0. There may be more
+  /// than a Mut has tiles: those programs run, and own nothing of it.
+  SAFETILE_CONSUMES Op programs(std::initializer_list<detail::Integer> counts) && {
+    data_.set_programs(counts);
+    return Op(std::move(data_));
+  }
   /// Chooses the stream that sync() or async() will queue it on, in place of the device's own.
   SAFETILE_CONSUMES Op on(const Stream& stream) && {
     data_.set_stream(stream);
@@ -60,6 +66,7 @@ class SAFETILE_CONSUMABLE [[nodiscard("an operation does nothing until it is run
                   "this consumes the operation: call it on std::move(op)", __VA_ARGS__)
   SAFETILE_NEEDS_MOVE(Op with(const Options&) const&)
   SAFETILE_NEEDS_MOVE(Op grid(std::initializer_list<detail::Integer>) const&)
+  SAFETILE_NEEDS_MOVE(Op programs(std::initializer_list<detail::Integer>) const&)
   SAFETILE_NEEDS_MOVE(Op on(const Stream&) const&)
   SAFETILE_NEEDS_MOVE(Op then(const auto&) const&)
   SAFETILE_NEEDS_MOVE(Future<Result> async() const&)

@@ -47,6 +47,28 @@ class [[nodiscard]] Partition {
       const std::int64_t axis = grid_axes[i].value;
       data_.partition.grid_axis[i] = static_cast<std::int8_t>(axis >= 0 && axis < Rank ? axis : -1);
     }
+    data_.partition.is_along = false;
+    return std::move(*this);
+  }
+
+  /// As `permuted`, but over any axes of the grid; -1 stands for an axis that is a single tile. Along a grid axis that
+  /// is not named, only the programs at position 0 own anything.
+  template <std::size_t Count>
+  Partition along(const detail::Integer (&grid_axes)[Count]) && {
+    static_assert(Count == Rank, "give along one grid axis, or -1, for each axis of the tensor");
+    for (std::size_t i = 0; i < Count; ++i) {
+      const std::int64_t axis = grid_axes[i].value;
+      data_.partition.grid_axis[i] =
+          static_cast<std::int8_t>(axis >= -1 && axis < detail::max_rank ? axis : detail::max_rank);
+    }
+    data_.partition.is_along = true;
+    return std::move(*this);
+  }
+
+  /// Along `axis`, which the Mut declares dyn, program p owns [p * length, (p + 1) * length), cut to the tensor.
+  Partition chunks(int axis, detail::Integer length) && {
+    data_.partition.chunked_axes |= 1U << (axis >= 0 && axis < Rank ? axis : Rank);
+    data_.scalar = static_cast<detail::Bits>(length.value);
     return std::move(*this);
   }
 

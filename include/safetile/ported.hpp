@@ -2,7 +2,9 @@
 #pragma once
 
 #include <safetile/grid.hpp>
+#include <safetile/lanes.hpp>
 #include <safetile/safetile.hpp>
+#include <safetile/strided.hpp>
 
 #include <algorithm>
 #include <array>

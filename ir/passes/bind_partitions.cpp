@@ -1,5 +1,6 @@
 #include "ir/passes/bind_partitions.hpp"
 
+#include <safetile/detail/layout.hpp>
 #include <safetile/element.hpp>
 
 #include <map>
@@ -42,20 +43,59 @@ class Binder {
 
   const Placement& placement(int parameter) const { return function_.parameters[parameter].placement; }
 
+  const ArgumentFacts& facts(int parameter) const { return specialization_.arguments[parameter]; }
+
+  bool is_cut(int parameter, int axis) const {
+    const PartitionMap& map = facts(parameter).partition;
+    return map.grid_axis[axis] >= 0 && (function_.parameters[parameter].extents[axis] != dyn || map.is_chunked(axis));
+  }
+
   OwnedAxis cut_into_tiles(int parameter, int axis, Value extent) {
-    const PartitionMap& map = specialization_.arguments[parameter].partition;
+    const PartitionMap& map = facts(parameter).partition;
     const int tile_extent = function_.parameters[parameter].extents[axis];
+    const Value zero = builder_.index(0);
     const Value one = builder_.index(1);
-    if (tile_extent == dyn) return {builder_.index(0), builder_.index(0), one, extent, extent, false};
+    if (!is_cut(parameter, axis))
+      return {zero, zero, one, tile_extent == dyn ? extent : builder_.index(tile_extent), extent, false};
     const Value index = grid_query(Opcode::program_id, map.grid_axis[axis]);
+    if (map.is_chunked(axis)) {
+      const Value length = builder_.query(Opcode::argument, parameter, -1);
+      // The launch has checked this bound, which only tells later passes the range.
+      const Value limit = builder_.index(specialization_.narrow ? narrow_limit : max_extent);
+      const Value origin = builder_.clamp(builder_.mul(index, length), zero, limit);
+      return {index, origin, one, length, extent, false};
+    }
     const Value tile = builder_.index(tile_extent);
     if ((map.cyclic_axes >> axis & 1) == 0) return {index, builder_.mul(index, tile), one, tile, extent, false};
     return {index, index, grid_query(Opcode::grid_extent, map.grid_axis[axis]), tile, extent, true};
   }
 
+  // Programs that differ only along grid axes that do not cut a Mut would have the same tile, so the first alone does.
+  Value is_first_with_tile(int parameter) {
+    unsigned cutting = 0;
+    for (int axis = 0; axis < function_.parameters[parameter].rank; ++axis) {
+      if (is_cut(parameter, axis)) cutting |= 1U << facts(parameter).partition.grid_axis[axis];
+    }
+    Value first = builder_.boolean(true);
+    for (int axis = 0; axis < specialization_.grid_rank; ++axis) {
+      if ((cutting >> axis & 1) != 0) continue;
+      const Value is_zero = builder_.apply(Opcode::eq, {grid_query(Opcode::program_id, axis), builder_.index(0)});
+      first = builder_.both(first, is_zero);
+    }
+    return first;
+  }
+
+  // For a program that owns nothing, an axis ends where it starts.
+  OwnedAxis unplaced(int parameter, int axis) {
+    OwnedAxis cut = cut_into_tiles(parameter, axis, builder_.query(Opcode::extent, parameter, axis));
+    if (!facts(parameter).has_spare_programs) return cut;
+    cut.extent = builder_.max(cut.extent, cut.origin);
+    if (axis == 0) cut.extent = builder_.select(is_first_with_tile(parameter), cut.extent, cut.origin);
+    return cut;
+  }
+
   OwnedAxis owned(int parameter, int axis) {
-    if (placement(parameter).axis != axis)
-      return cut_into_tiles(parameter, axis, builder_.query(Opcode::extent, parameter, axis));
+    if (placement(parameter).axis != axis) return unplaced(parameter, axis);
     const Place& found = places_.at(parameter);
     if (placement(parameter).kind == PlacementKind::segments)
       return {found.segment, found.begin, builder_.index(1), found.extent, found.end, false};
@@ -190,6 +230,10 @@ class Binder {
       bind_indexed_access(op);
       if (has_indices) look_up_indexed_rows(op);
     }
+    // With no axis to end early, it needs a mask.
+    const bool is_access = info(op.code).form == Form::block_access || info(op.code).form == Form::indexed_access;
+    if (is_access && function_.parameters[parameter].rank == 0 && facts(parameter).has_spare_programs)
+      op.operands.back() = builder_.both(op.operands.back(), is_first_with_tile(parameter));
     return std::nullopt;
   }
 

@@ -11,6 +11,7 @@ class Prover {
  public:
   Prover(Function& function, const Specialization& specialization)
       : function_(function),
+        specialization_(specialization),
         facts_(function, specialization),
         known_(static_cast<Value>(function.types.size())),
         builder_(function) {}
@@ -96,8 +97,9 @@ class Prover {
     return builder_.broadcast(builder_.boolean(true), builder_.shape(op.result()));
   }
 
-  // A program exists only if its tile starts inside each Mut.
+  // Unless the launch has programs to spare, each one's tile starts inside the Mut.
   bool starts_own_tile(const Op& op, int axis, const AxisMap& map) const {
+    if (specialization_.arguments[op.attributes.parameter].has_spare_programs) return false;
     const Parameter& parameter = function_.parameters[op.attributes.parameter];
     const Op* program = builder_.defined_by(map.origin, Opcode::program_id);
     const Op* extent = builder_.defined_by(map.high, Opcode::extent);
@@ -136,6 +138,7 @@ class Prover {
   }
 
   Function& function_;
+  const Specialization& specialization_;
   Facts facts_;
   Value known_;
   Builder builder_;

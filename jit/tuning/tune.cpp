@@ -32,7 +32,7 @@ class Tuned final : public Task {
 
   std::string name() const override { return fmt::format("the tuned operation '{}'", key()); }
   void set_options(const Options& options) override { for_each(&Task::set_options, options); }
-  void set_grid(std::span<const Integer> grid) override { for_each(&Task::set_grid, grid); }
+  void set_grid(const GridRequest& grid) override { for_each(&Task::set_grid, grid); }
   void set_queue(std::shared_ptr<Queue> queue) override { for_each(&Task::set_queue, queue); }
   void drop_checks() override { for_each(&Task::drop_checks); }
 

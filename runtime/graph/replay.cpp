@@ -45,7 +45,7 @@ class Replay final : public Task {
   std::string name() const override { return "a replay of a graph"; }
   // The capture settled these three.
   void set_options(const Options& /*options*/) override {}
-  void set_grid(std::span<const Integer> /*grid*/) override {}
+  void set_grid(const GridRequest& /*grid*/) override {}
   void drop_checks() override {}
   void set_queue(std::shared_ptr<Queue> queue) override { stream_ = std::move(queue); }
 

@@ -47,10 +47,17 @@ struct Parameter {
 
 /// Which elements of a Mut belong to which program. Every such map is injective.
 struct PartitionMap {
-  /// The grid axis along which the tiles of each tensor axis lie: a permutation of the first `rank` axes.
+  /// The grid axis along which the tiles of each tensor axis lie: a permutation of the first `rank` axes, unless
+  /// `is_along`.
   std::array<std::int8_t, max_rank> grid_axis{0, 1, 2, 3, 4, 5};
   /// Bit i: along axis i program p of n owns elements p, p + n, ..., not one block. Never set for a `dyn` axis.
   std::uint8_t cyclic_axes = 0;
+  /// Bit i: the `dyn` axis i is cut into chunks. Their length is the argument's scalar.
+  std::uint8_t chunked_axes = 0;
+  /// `grid_axis` names any distinct axes of the grid, or -1 for an axis that is a single tile.
+  bool is_along = false;
+
+  constexpr bool is_chunked(int axis) const { return (chunked_axes >> axis & 1) != 0; }
 
   friend constexpr bool operator==(const PartitionMap&, const PartitionMap&) = default;
 };

@@ -23,9 +23,9 @@ class Task;
 struct LaunchArgument {
   TensorData tensor{};
   PartitionMap partition{};
-  bool given = false;  ///< The launch owns the tensor, and hands it back.
-  bool fits = true;    ///< The number is a value of the Scalar's type.
-  Bits scalar = 0;
+  bool given = false;                        ///< The launch owns the tensor, and hands it back.
+  bool fits = true;                          ///< The number is a value of the Scalar's type.
+  Bits scalar = 0;                           ///< For a Mut, the length of its chunks.
   std::shared_ptr<const ParamCell> param{};  ///< If there is one, it gives `scalar` when the launch is run.
 };
 
@@ -74,6 +74,7 @@ class TaskHandle {
 
   void set_options(const Options& options);
   void set_grid(std::span<const Integer> grid);
+  void set_programs(std::span<const Integer> counts);
   void set_stream(const Stream& stream);
   void drop_checks();
   Pending run(Location where);

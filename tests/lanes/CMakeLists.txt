@@ -1,0 +1,2 @@
+safetile_test(lanes)
+target_link_libraries(test_lanes PRIVATE test_harness)
