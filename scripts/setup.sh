@@ -82,7 +82,6 @@ set_up_tests() {
   set_up_benchmarks
   install_packages clang-22 || say "going on without Clang: its compile-fail tests will be skipped"
   set_up_porter
-  install_packages pkg-config libcpp-httplib-dev || say "going on without cpp-httplib: no test of --model will be built"
   set_up_amd_compilers
   # Debian 12 has Catch2 2, and conda-forge's builds after 3.5 do not link with g++ 12.
   if [[ ! -d .deps/catch2/lib/cmake/Catch2 ]] && have micromamba; then

@@ -56,11 +56,11 @@ struct ModelResult {
 
 /// For a kernel that the lifter refused. One that races or did not parse is not sent, as nothing could verify an
 /// answer.
-ModelResult port_with_model(const Kernel& kernel, const Refusal& refusal, const LiftOptions&, const VerifyOptions&,
+ModelResult port_with_model(const ParsedFile&, const Kernel&, const Refusal&, const LiftOptions&, const VerifyOptions&,
                             const ModelOptions&);
 
 /// For `--to hip`: the kernel's HIP form, which has given the original's results in the emulator.
-ModelResult hip_with_model(const Kernel& kernel, const VerifyOptions&, const ModelOptions&);
+ModelResult hip_with_model(const ParsedFile&, const Kernel&, const VerifyOptions&, const ModelOptions&);
 
 /// One HIP file of the accepted results of `hip_with_model`. If there are several, each is in a namespace of its own.
 std::string hip_file_of(const std::vector<ModelResult>& results, const std::string& source_name);
