@@ -32,6 +32,7 @@ add_subdirectory(backends/gpu)
 add_subdirectory(backends/cuda)
 add_subdirectory(backends/amd)
 add_subdirectory(jit)
+add_subdirectory(translate)
 
 if(SAFETILE_BUILD_TESTS)
   enable_testing()

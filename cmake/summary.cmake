@@ -1,4 +1,4 @@
-# Says which back ends this build has, and how to get the others.
+# Says which back ends and tools this build has, and how to get the others.
 
 find_package(CUDAToolkit QUIET)
 
@@ -12,5 +12,11 @@ if(SAFETILE_HAS_CUDA)
   set(cuda "yes (toolkit ${CUDAToolkit_VERSION}; NVRTC and the driver are opened at run time)")
 endif()
 
+string(CONCAT porter "left out: install Clang 22's libraries and CLI11 (apt install llvm-22-dev libclang-22-dev "
+                     "libclang-cpp22-dev libcli11-dev), and set SAFETILE_PORT=ON")
+if(TARGET safetile-port)
+  set(porter "yes")
+endif()
+
 message(NOTICE "safetile ${PROJECT_VERSION}, back ends:\n  reference  yes\n  cpu        ${cpu}\n  cuda       ${cuda}\n"
-               "  amd        yes (ROCm is opened at run time)")
+               "  amd        yes (ROCm is opened at run time)\nsafetile-port: ${porter}")

@@ -42,6 +42,7 @@ struct ParseOptions {
   std::vector<std::string> instantiations = {};  ///< Such as "reduce<float, 256>".
   /// Names, with or without scopes and template arguments. If empty, all kernels are listed.
   std::vector<std::string> kernels = {};
+  std::string standard = {};  ///< Such as "c++20". If empty, that of compile_commands.json, or C++17.
   std::optional<Dim3> block = {};
   std::optional<std::int64_t> shared_bytes = {};
 };
@@ -50,7 +51,7 @@ enum class BlockOrigin { flag, launch_site, launch_bounds, assumed };
 
 /// A `__global__` function, or one instantiation of a template of them.
 struct Kernel {
-  /// The definition, which lives as long as its `ParsedFile`. With a refusal, it may be a template's or have no body.
+  /// The definition, which lives as long as its `ParsedFile`. With a refusal, it may be a template's, or null.
   const clang::FunctionDecl* declaration = nullptr;
   std::string name;      ///< An identifier that no other kernel of the file has, such as "reduce_float_256".
   std::string spelling;  ///< As a launch at the end of the file would name it, such as "math::reduce<float, 256>".
