@@ -63,7 +63,7 @@ void Facts::analyse(const Block& block) {
 void Facts::analyse(const Op& op) {
   const Value value = op.result();
   Entry& entry = entries_[value];
-  if (info(op.code).form == Form::rearrange && op.code != Opcode::insert) {
+  if (info(op.code).form == Form::rearrange && op.operands.size() <= 2) {
     entry = entries_[op.operands[0]];
     return;
   }
@@ -122,7 +122,7 @@ Interval Facts::leaf_interval(const Op& op) const {
       return {1, limit + vector_bytes};
     case Opcode::program_id:
     case Opcode::grid_extent: {
-      Wide programs = limit;
+      Wide programs = std::min<Wide>(limit, specialization_.most_programs);
       for (std::size_t i = 0; i < function_.parameters.size(); ++i) {
         const Parameter& parameter = function_.parameters[i];
         for (int axis = 0; axis < parameter.rank && parameter.kind == ParameterKind::mut; ++axis) {
@@ -173,7 +173,9 @@ Interval Facts::elementwise_interval(const Op& op) const {
     case Opcode::shl:
       if (natural && b.max < std::min(32, 8 * size_of(dtype))) return {a.min << b.min, a.max << b.max};
       return unknown;
-    case Opcode::shr: return natural && b.min < 64 ? Interval{0, a.max >> b.min} : hull({a.min, a.max, 0});
+    case Opcode::shr:
+      if (b.min == b.max && b.min >= 0 && b.min < 64) return {a.min >> b.min, a.max >> b.min};
+      return natural && b.min < 64 ? Interval{0, a.max >> b.min} : hull({a.min, a.max, 0});
     case Opcode::select: return hull({interval(op.operands[1]).min, interval(op.operands[1]).max, b.min, b.max});
     case Opcode::cast: return dtype == DType::boolean ? unknown : a;
     default: return unknown;
@@ -198,6 +200,17 @@ std::int64_t Facts::find_divisor(const Op& op) const {
     case Opcode::mul: return std::min(a * b, largest_divisor);
     case Opcode::bit_and: return std::max(a, b);
     case Opcode::shl: return std::min(a << std::clamp<Wide>(interval(op.operands[1]).min, 0, 30), largest_divisor);
+    case Opcode::div:
+    case Opcode::shr: {
+      const Interval by = interval(op.operands[1]);
+      const bool is_small = by.min == by.max && by.min > 0 && by.min < (op.code == Opcode::shr ? 30 : largest_divisor);
+      const auto factor = static_cast<std::int64_t>(!is_small ? 0 : op.code == Opcode::shr ? 1 << by.min : by.min);
+      const bool is_exact = factor != 0 && a % factor == 0;
+      return is_exact ? a / factor : 1;
+    }
+    case Opcode::rem:
+    case Opcode::bit_or:
+    case Opcode::bit_xor:
     case Opcode::neg:
     case Opcode::abs:
     case Opcode::cast:

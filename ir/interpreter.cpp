@@ -138,7 +138,10 @@ class Interpreter {
     if (op.code == Opcode::reshape) {
       out = in;
     } else if (op.code == Opcode::extract) {
-      for (std::size_t i = 0; i < out.size(); ++i) out[i] = in.at(values_[op.operands[1]][i]);
+      for (std::size_t i = 0; i < out.size(); ++i) {
+        const bool wanted = op.operands.size() == 2 || values_[op.operands[2]][i] != 0;
+        out[i] = wanted ? in.at(values_[op.operands[1]][i]) : 0;
+      }
     } else if (op.code == Opcode::insert) {
       out = in;
       const Elements& positions = values_[op.operands[1]];

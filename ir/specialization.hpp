@@ -47,6 +47,8 @@ struct Specialization {
   bool checked = true;
   /// A node of a graph, which may start while the kernel before it still runs, on a target that allows that.
   bool starts_early = false;
+  /// There are no more programs than this.
+  std::int64_t most_programs = std::int64_t{1} << 62;
   Options options{};
 
   friend bool operator==(const Specialization&, const Specialization&) = default;
@@ -55,6 +57,10 @@ struct Specialization {
 /// The facts about one tensor, but for its partition. The stride of an axis of extent 1 never matters.
 ArgumentFacts describe_argument(const Parameter& parameter, const Argument& argument);
 bool is_narrow(const Parameter& parameter, const Argument& argument);
+/// The scalar_divisor for a Scalar that is a stride: one of few, so that a kernel has few binaries.
+constexpr std::uint8_t stride_class(Bits stride) {
+  return stride % vector_bytes == 0 ? vector_bytes : stride % 4 == 0 ? 4 : 1;
+}
 std::uint8_t even_axes(const Grid& grid);
 
 /// Facts for dense, aligned, row-major arguments in blocked partitions, for compiling with no launch at hand.

@@ -98,6 +98,9 @@ class Verifier {
       rule((from.is_scalar() || from.rank() == to.rank()) && broadcast_shapes(from.shape, to.shape) == to.shape,
            "only axes of extent 1 grow");
     } else if (op.code == Opcode::extract) {
+      rule(op.operands.size() == 2 ||
+               (op.operands.size() == 3 && type(op.operands[2]) == Type{DType::boolean, to.shape}),
+           "it has positions, and perhaps a mask");
       rule(type(op.operands[1]) == Type{DType::i64, to.shape}, "positions are i64 in the result's shape");
     } else if (op.code == Opcode::insert) {
       const Shape& shape = type(op.operands[1]).shape;

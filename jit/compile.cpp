@@ -41,6 +41,12 @@ Artifacts compile_for(std::string_view target, const KernelState& kernel, const 
   }
   ir::Specialization dense = ir::assume_dense(function.parameters, options);
   if (!chip || !chip->warpgroup_matrix || !kernel.has_mma()) dense.even_grid_axes = 0;
+  if (const std::optional<ir::Shape> lanes = kernel.lane_profile().lanes(options.warps); lanes && chip) {
+    dense.most_programs = ir::narrow_limit / ir::element_count(*lanes);
+    for (int i = 0; i < std::ssize(dense.arguments); ++i) {
+      if (kernel.lane_profile().is_stride(i)) dense.arguments[i].scalar_divisor = ir::vector_bytes;
+    }
+  }
 
   const Dump dump(function, dense, target);
   Artifacts artifacts;

@@ -38,7 +38,8 @@ KernelState::KernelState(ir::Function traced, bool writes_scratch)
       contract_(ir::Contract::extract(traced)),
       function_(std::make_shared<const ir::Function>(std::move(traced))),
       uses_(find_uses(*function_)),
-      has_mma_(ir::contains(function_->body, Opcode::mma)) {
+      has_mma_(ir::contains(function_->body, Opcode::mma)),
+      lane_profile_(*function_) {
   if (writes_scratch) std::ranges::replace(uses_, Use::update, Use::overwrite);
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ir/contract.hpp"
+#include "ir/lane_profile.hpp"
 #include "ir/specialization.hpp"
 #include "jit/prepared_launch.hpp"
 #include "runtime/backend.hpp"
@@ -29,6 +30,7 @@ class KernelState {
   const ir::Contract& contract() const { return contract_; }
   Use use_of(std::size_t parameter) const { return uses_[parameter]; }
   bool has_mma() const { return has_mma_; }
+  const ir::LaneProfile& lane_profile() const { return lane_profile_; }
   RecentLaunches& recent_launches() { return recent_launches_; }
 
   /// The kernel that ir::with_placements makes of this one; the same each time for equal parameters.
@@ -59,6 +61,7 @@ class KernelState {
   std::shared_ptr<const ir::Function> function_;
   std::vector<Use> uses_;
   bool has_mma_;
+  ir::LaneProfile lane_profile_;
 
   std::mutex adding_;
   std::vector<std::unique_ptr<Binary>> binaries_;

@@ -224,6 +224,22 @@ class Launch final : public Step {
         if (parameter.extents[axis] == dyn || map.grid_axis[axis] < 0) map.cyclic_axes &= ~(1U << axis);
       }
     }
+    if (device().shared_bytes() > 0) specialize_for_lanes(launch, programs);
+  }
+
+  // What lets a GPU number its threads in 32 bits, and join their neighbouring accesses.
+  void specialize_for_lanes(PreparedLaunch& launch, std::int64_t programs) const {
+    const ir::LaneProfile& profile = kernel_->lane_profile();
+    const std::optional<ir::Shape> lanes = profile.lanes(settings_.options.warps);
+    if (!lanes) return;
+    const std::int64_t few = ir::narrow_limit / ir::element_count(*lanes);
+    if (programs <= few) launch.specialization.most_programs = few;
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      // A graph gives a Param new values and keeps its binary.
+      if (!profile.is_stride(static_cast<int>(i)) || arguments_[i].param) continue;
+      launch.specialization.arguments[i].scalar_divisor = ir::stride_class(launch.values[i].scalar);
+      launch.depend_on_stride(i);
+    }
   }
 
   std::shared_ptr<KernelState> kernel_;

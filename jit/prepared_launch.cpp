@@ -40,6 +40,8 @@ LaunchChanges PreparedLaunch::update(const LaunchSettings& settings, std::span<c
     if (!argument.fits || form.is_tensor != (tensor.storage != nullptr)) return everything;
     if (!form.is_tensor) {
       const Bits scalar = scalar_of(argument);
+      if (form.is_stride && (argument.param || ir::stride_class(scalar) != ir::stride_class(value.scalar)))
+        return everything;
       if (std::exchange(value.scalar, scalar) != scalar) changes.scalars = true;
       continue;
     }

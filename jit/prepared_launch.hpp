@@ -41,6 +41,8 @@ class PreparedLaunch {
   LaunchChanges update(const LaunchSettings& settings, std::span<const LaunchArgument> arguments);
   /// Starts again from arguments that are all there, and on one device. It leaves no code and no claims.
   void reset(const LaunchSettings& settings, std::span<const LaunchArgument> arguments);
+  /// From now on, a change in the stride_class of this Scalar is one of form.
+  void depend_on_stride(std::size_t argument) { forms_.data()[argument].is_stride = true; }
   void accept() { is_accepted_ = true; }
 
   ir::Invocation invocation() const { return {span_of(values), tiling.grid}; }
@@ -65,6 +67,7 @@ class PreparedLaunch {
     int element_size;
     PartitionMap partition;
     Bits chunk_length;
+    bool is_stride = false;
   };
 
   bool is_accepted_ = false;

@@ -53,7 +53,9 @@ class Printer : gpu::SourcePrinter {
     const DType moved = size_of(type) == 8 ? DType::u64 : DType::u32;
     const std::string bits = bitcast(name(instruction.inputs[0]), type, moved);
     const auto word = [&](int shift) {
-      return "(unsigned)" + shuffle_word(instruction, fmt::format("(unsigned)({} >> {})", bits, shift));
+      const std::string part = fmt::format("(unsigned)({} >> {})", bits, shift);
+      if (instruction.inputs.size() == 1) return "(unsigned)" + shuffle_word(instruction, part);
+      return fmt::format("(unsigned)__builtin_amdgcn_ds_bpermute({} * 4, {})", name(instruction.inputs[1]), part);
     };
     return bitcast(moved == DType::u32 ? word(0) : fmt::format("(unsigned long long){} << 32 | {}", word(32), word(0)),
                    moved, type);

@@ -218,8 +218,9 @@ class Statement {
       case Code::atomic_global:
       case Code::atomic_shared: return atomic();
       case Code::raise:  // The flag is in host memory.
-        return fmt::format("__hip_atomic_store({}, {}u, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);",
-                           pointer("unsigned"), instruction_.index);
+        return fmt::format("__hip_atomic_store({}, (unsigned){}, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);",
+                           pointer("unsigned"),
+                           inputs_.size() > 1 ? name(inputs_[1]) : std::to_string(instruction_.index));
       case Code::print:
         throw CompileError(
             fmt::format("{}: kernel '{}': print is not available on {}; run it on another device, or "

@@ -67,8 +67,10 @@ class Printer : gpu::SourcePrinter {
   std::string shuffle(const Instruction& instruction) const {
     const DType type = dtype(instruction.inputs[0]);
     const DType moved = size_of(type) == 8 ? DType::u64 : DType::u32;
+    const std::string lane =
+        instruction.inputs.size() > 1 ? name(instruction.inputs[1]) : std::to_string(instruction.index);
     return bitcast(fmt::format("__shfl{}_sync(~0u, {}, {})", instruction.code == Code::shuffle_xor ? "_xor" : "",
-                               bitcast(name(instruction.inputs[0]), type, moved), instruction.index),
+                               bitcast(name(instruction.inputs[0]), type, moved), lane),
                    moved, type);
   }
 

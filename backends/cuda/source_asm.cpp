@@ -315,9 +315,12 @@ std::string asm_statement(const gpu::Program& program, const Instruction& instru
     case Code::store_shared: return store(a, instruction);
     case Code::atomic_global:
     case Code::atomic_shared: return atomic(program, a, instruction);
-    case Code::raise:
+    case Code::raise: {
       // The flag is in host memory. A warp's stores to it merge into one, where each atomic would cross the bus alone.
-      return a.finish(fmt::format("st.relaxed.gpu.global.u32 {}, {}", a.address(), instruction.index));
+      const std::string flag = a.address();
+      return a.finish(fmt::format("st.relaxed.gpu.global.u32 {}, {}", flag,
+                                  instruction.inputs.size() > 1 ? a.input(1) : std::to_string(instruction.index)));
+    }
     case Code::print: return print_call(program, instruction);
     case Code::load_matrix: {
       const std::string to = a.outputs();
@@ -333,6 +336,12 @@ std::string asm_statement(const gpu::Program& program, const Instruction& instru
     case Code::warp_barrier: return a.finish("bar.warp.sync 0xffffffff");
     case Code::barrier:
     case Code::barrier_arrive: return barrier(a, instruction);
+    case Code::barrier_any: {
+      const std::string any = a.outputs().substr(1, 2);
+      return a.finish(fmt::format("selp.b16 {}, 1, 0, v", any),
+                      fmt::format(".reg .pred v; setp.ne.b16 v, {}, 0; bar.red.or.pred v, {}, {}, v; ", a.input(0),
+                                  instruction.index, instruction.count));
+    }
     case Code::cluster_barrier: return a.finish("barrier.cluster.wait", "barrier.cluster.arrive; ");
     case Code::copy_async: {
       const std::string to = a.address();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/gpu/lanes/optimize_lanes.hpp"
 #include "backends/gpu/passes/group_loads.hpp"
 #include "backends/gpu/passes/legalize.hpp"
 #include "backends/gpu/passes/orient_products.hpp"
@@ -61,14 +62,15 @@ std::vector<Budget> list_budgets(const Analysis& analysis, const ScheduleChoice&
   return budgets;
 }
 
-std::string print_layouts(const ir::Function& function, const LayoutPlan& layouts, BlockShape block) {
+std::string print_layouts(const Analysis& analysis, const LayoutPlan& layouts, BlockShape block) {
+  const ir::Function& function = analysis.function;
   const auto annotate = [&](Value value) {
     std::string text;
     if (function.type(value).is_scalar()) return text;
     const Placement& placement = layouts.values[value];
     for (const Layout& layout : placement.computed) text += " in " + layout.to_string(block);
     for (const Layout& layout : placement.converted) text += " copied to " + layout.to_string(block);
-    return placement.in_shared ? text + " in shared memory" : text;
+    return placement.in_shared || analysis.resident.holds(value) ? text + " in shared memory" : text;
   };
   return ir::print(function, {.annotate = annotate});
 }
@@ -77,7 +79,7 @@ std::string print_layouts(const ir::Function& function, const LayoutPlan& layout
 // this gives the smallest attempt.
 Program fit(const Analysis& analysis, const ScheduleChoice& choice, int least_stages, const StageWriter& write_stage) {
   const LayoutPlan layouts = assign_layouts(analysis, choice);
-  if (write_stage) write_stage("3-layouts.ir", print_layouts(analysis.function, layouts, choice.block));
+  if (write_stage) write_stage("3-layouts.ir", print_layouts(analysis, layouts, choice.block));
   const PipelinePlan pipelines = plan_pipelines(analysis, choice, layouts);
   Program program;
   for (const Budget& budget : list_budgets(analysis, choice, pipelines, least_stages)) {
@@ -106,6 +108,7 @@ Program fit(const Analysis& analysis, const ScheduleChoice& choice, int least_st
 Program run_passes(ir::Function function, const ir::Specialization& specialization, const Target& target,
                    const StageWriter& write_stage) {
   legalize(function, target);
+  optimize_lanes(function, specialization);
   orient_products(function, specialization, target);
   promote_sums(function, specialization, target);
   group_loads(function);

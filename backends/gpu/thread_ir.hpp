@@ -40,7 +40,7 @@ constexpr bool is_fp8(DType dtype) { return dtype == DType::f8e4m3 || dtype == D
 /// `offset` bytes to its address, is aligned to its whole size, and moves its registers' bytes in order.
 enum class Code : std::uint8_t {
   // Values.
-  compute,       ///< An element-wise `opcode` of the tile IR, with its meaning.
+  compute,       ///< An element-wise `opcode` of the tile IR, with its meaning; on NVIDIA, fmin and fmax too.
   move,          ///< [source], to or from a variable.
   pack,          ///< [2 or 4 narrow elements], first lowest, to a word.
   pack_cast,     ///< [2 or 4 f32] to a word of `dtype`, a float of 16 or 8 bits, rounded as by `cast`.
@@ -58,15 +58,15 @@ enum class Code : std::uint8_t {
   load_global,    ///< [address, fallbacks...]. `read_only`: nothing writes it during the launch.
   store_global,   ///< [address, values...]
   atomic_global,  ///< [address, value, expected if any] by `combine`, to the old value if there is an output.
-  load_shared,    ///< [address]
+  load_shared,    ///< [address, fallbacks...]
   store_shared,   ///< [address, values...]
   atomic_shared,  ///< [address, value] by `combine`.
-  raise,          ///< [fault flag]: sets it to `index`. Of several that threads raise, any one stays.
-  print,          ///< [64-bit values...] by the printf format Program::formats[`index`].
+  raise,  ///< [fault flag, i32 if any]: sets it to that, or `index`. Of several that threads raise, any one stays.
+  print,  ///< [64-bit values...] by the printf format Program::formats[`index`].
 
   // Within a warp; every lane takes part. Only warp_barrier orders memory between lanes.
   shuffle_xor,   ///< [value] from lane (own lane ^ `index`).
-  shuffle_from,  ///< [value] from lane `index`.
+  shuffle_from,  ///< [value] from lane `index`, or [value, i32] from the lane that each names.
   load_matrix,   ///< [address] to 1, 2 or 4 words, as ldmatrix.m8n8.b16; `transposed` is .trans.
   store_matrix,  ///< [address, 1, 2 or 4 words], as stmatrix.
   mma,           ///< [words of A, words of B, sums] to sums, by `matrix`.
@@ -75,6 +75,7 @@ enum class Code : std::uint8_t {
   // Barriers. They order all earlier accesses of their threads before all later ones.
   barrier,          ///< Number [i32, the same in all lanes] or else `index`, among `count` threads.
   barrier_arrive,   ///< The same, but it only counts towards the barrier: it neither waits nor learns anything.
+  barrier_any,      ///< NVIDIA: a barrier, number `index`, that gives whether [bool] holds in any of its threads.
   cluster_barrier,  ///< Among all threads of the cluster; it also publishes the mbarriers that they initialised.
 
   // Asynchronous copies of each thread (cp.async).

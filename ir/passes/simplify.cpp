@@ -33,6 +33,9 @@ class Simplifier : public Builder {
     rewrite(*this, [this](Op& op) -> std::optional<Values> {
       if (op.code == Opcode::check && constant_value(op.operands[0]) == Bits{1}) return Values{};
       if (op.code == Opcode::check) op.operands[0] = unbroadcast(op.operands[0]);
+      // Equal inserts may start two tiles that are each updated in place, so they are not merged.
+      if (op.code == Opcode::insert)
+        return constant_value(op.operands[3]) == Bits{0} ? std::optional(Values{op.operands[0]}) : std::nullopt;
       if (!op.regions.empty() || !is_movable(function(), op)) return std::nullopt;
       Type result = type(op.result());
       return Values{make(std::move(op), std::move(result))};
@@ -122,7 +125,7 @@ class Simplifier : public Builder {
       if (element_count(line) == 1) return splat(result, 0);
       return line == result.shape ? no_value : broadcast(iota(line, op.attributes.axis), result.shape);
     }
-    if (info(op.code).form != Form::rearrange || op.code == Opcode::insert) return no_value;
+    if (info(op.code).form != Form::rearrange || op.operands.size() > 2) return no_value;
     const Value source = op.operands[0];
     const Value small = unbroadcast(source);
     if (shape(small).empty()) {
@@ -130,7 +133,7 @@ class Simplifier : public Builder {
     }
     if (op.code == Opcode::broadcast) return small == source ? no_value : broadcast(small, result.shape);
     if (op.code == Opcode::permute) return fold_permute(source, op.attributes.axes, result);
-    if (op.code != Opcode::reshape) return no_value;
+    if (op.code == Opcode::extract) return fold_extract(source, op.operands[1]);
     if (const Op* inner = defined_by(source, Opcode::reshape)) return reshape(inner->operands[0], result.shape);
     if (const Op* inner = defined_by(source, Opcode::iota)) {
       const int axis = corresponding_axis(shape(source), inner->attributes.axis, result.shape);
@@ -147,6 +150,13 @@ class Simplifier : public Builder {
       return broadcast(reshape(small, narrow), result.shape);
     }
     return no_value;
+  }
+
+  Value fold_extract(Value source, Value positions) {
+    if (defined_by(source, Opcode::iota) != nullptr && type(source).rank() == 1) return positions;
+    const Op* flat = defined_by(source, Opcode::reshape);
+    return flat != nullptr && shape(flat->operands[0]) == shape(positions) ? extract(flat->operands[0], positions)
+                                                                           : no_value;
   }
 
   Value fold_permute(Value source, std::vector<int> axes, const Type& result) {

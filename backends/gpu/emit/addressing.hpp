@@ -18,6 +18,8 @@ bool lanes_reach_any_row(const Context& context, const Op& load);
 class Runs {
  public:
   Runs(const Context& context, const Op& access, const Layout& layout);
+  /// Each register by itself.
+  explicit Runs(const Layout& layout) : starts(layout.registers()) {}
 
   Point element(Point start, int i) const;
   Regs of(const RegisterTile& tile, const Point& start) const;

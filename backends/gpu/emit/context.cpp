@@ -2,14 +2,20 @@
 
 #include <algorithm>
 
+#include "backends/gpu/lanes/lane_plan.hpp"
 #include "backends/gpu/layout/matrix_layout.hpp"
 #include "ir/diagnostics.hpp"
 
 namespace safetile::detail::gpu {
 
-const RegisterTile& Values::get(Value value, const Layout& layout) const {
+const RegisterTile* Values::find(Value value, const Layout& layout) const {
   const auto found = std::ranges::find(tiles_[value], layout, &RegisterTile::layout);
-  ir::expect(found != tiles_[value].end(), "a tile is needed in a layout that was not planned");
+  return found == tiles_[value].end() ? nullptr : &*found;
+}
+
+const RegisterTile& Values::get(Value value, const Layout& layout) const {
+  const RegisterTile* found = find(value, layout);
+  if (found == nullptr) ir::internal_error("a tile is needed in a layout that was not planned");
   return *found;
 }
 
@@ -24,7 +30,8 @@ Context::Context(const Analysis& analysed, const ScheduleChoice& chosen, const L
       layouts(planned),
       builder(program, analysed.target.paired_arithmetic),
       values(analysed.function.types.size()),
-      resources(analysed.function.parameters.size()) {}
+      resources(analysed.function.parameters.size()),
+      lanes(chosen.lanes ? std::make_shared<LanePlan>(analysed, planned, chosen.block) : nullptr) {}
 
 Reg Context::thread() {
   return choice.teams > 1 ? builder.with(Opcode::bit_and, thread_in_block(), choice.block.threads() - 1)

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -11,6 +14,8 @@
 #include "backends/gpu/passes/plan_shared.hpp"
 
 namespace safetile::detail::gpu {
+
+struct LanePlan;
 
 /// This thread's part of a tile.
 struct RegisterTile {
@@ -35,6 +40,8 @@ class Values {
   std::vector<RegisterTile> take(Value value) { return std::exchange(tiles_[value], {}); }
   void add(Value value, RegisterTile tile) { tiles_[value].push_back(std::move(tile)); }
   const RegisterTile& get(Value value, const Layout& layout) const;
+  /// Null if it is not there in that layout.
+  const RegisterTile* find(Value value, const Layout& layout) const;
   const RegisterTile& any(Value value) const;
   Reg scalar(Value value) const { return any(value).regs.front(); }
 
@@ -59,6 +66,14 @@ class Context {
   int scratch_bytes = 0;
   /// Set while the code for interior tiles, or that for the rest, is emitted for a whole region.
   std::optional<bool> interior;
+  /// Null unless each lane has a thread.
+  std::shared_ptr<LanePlan> lanes;
+  /// What each load of a wide run has read.
+  std::map<const Op*, RegisterTile> loaded_in_runs;
+  /// The resource of each buffer of resident tiles.
+  std::map<Value, int> buffers;
+  /// The constant, the resident tile that starts as it, and the operation that would have filled that.
+  std::set<std::tuple<Value, Value, const Op*>> filled_ahead;
 
   Reg thread_in_block() { return builder.pure({.code = Code::thread_id}, DType::i32); }
   /// This thread's number among those that run one program.

@@ -193,9 +193,36 @@ class Folder {
   bool is_symmetric_;
 };
 
+// Whether a condition holds in any lane of the block, or in all, takes one instruction.
+std::optional<RegisterTile> vote(Context& context, const Op& op) {
+  const ir::Block& combiner = op.regions[0];
+  if (!context.lanes || context.analysis.target.is_amd() || op.code != Opcode::reduce || op.results.size() != 1 ||
+      combiner.ops.size() != 1 || context.analysis.type(op.result()).dtype != DType::boolean ||
+      ir::element_count(context.analysis.type(op.result()).shape) != 1) {
+    return std::nullopt;
+  }
+  const Op& join = combiner.ops.front();
+  const bool wants_all = join.code == Opcode::bit_and;
+  if ((!wants_all && join.code != Opcode::bit_or) || join.operands != combiner.arguments ||
+      combiner.yields != join.results)
+    return std::nullopt;
+  ThreadBuilder& builder = context.builder;
+  const auto flipped = [&](Reg truth) { return wants_all ? builder.negate(truth) : truth; };
+  const RegisterTile& tile = context.values.get(op.operands[0], context.layouts.inputs.at(&op));
+  Reg own = builder.boolean(false);
+  for (const Point& point : tile.layout.registers()) {
+    own = builder.compute(Opcode::bit_or,
+                          {own, builder.both(context.is_inside(tile.layout, point), flipped(tile.at(point)))});
+  }
+  const Regs any = builder.emit({.code = Code::barrier_any, .inputs = {own}, .count = context.choice.block.threads()},
+                                {DType::boolean});
+  return RegisterTile{context.layouts.values[op.result()].computed.front(), {flipped(any.front())}};
+}
+
 }  // namespace
 
 std::vector<RegisterTile> emit_fold(Context& context, const Op& op, const Combiner& combine) {
+  if (std::optional<RegisterTile> voted = vote(context, op)) return {std::move(*voted)};
   Folder folder(context, op, combine);
   return (op.code == Opcode::reduce ? folder.reduce(folder.input()) : folder.scan(folder.input())).tiles();
 }

@@ -5,18 +5,10 @@
 #include <span>
 
 #include "backends/gpu/emit/shared_access.hpp"
+#include "backends/gpu/lanes/lane_plan.hpp"
 
 namespace safetile::detail::gpu {
 namespace {
-
-SharedTile spill_operand(Context& context, const Op& op) {
-  return spill(context, context.values.get(op.operands[0], context.layouts.inputs.at(&op)));
-}
-
-Reg address_of(ThreadBuilder& builder, const SharedTile& tile, Reg position) {
-  return builder.add(tile.base,
-                     builder.with(Opcode::mul, builder.cast(position, DType::u32), tile.layout.element_bytes()));
-}
 
 // Where the threads find one register of an extract: in the same register of the lane whose number differs by `flip`.
 struct Source {
@@ -66,58 +58,65 @@ std::optional<std::vector<RegisterTile>> extract_within_warps(Context& context, 
   return results;
 }
 
+// Whether each element is in the one register of the thread that has its position for a number.
+bool numbers_threads(const Layout& layout) {
+  const std::vector<int> strides = ir::row_major_strides(layout.shape());
+  for (int bit = 0; bit < std::ssize(layout.threads()); ++bit) {
+    const Basis basis = layout.threads()[bit];
+    if (basis.is_copy() ? 1 << bit < ir::element_count(layout.shape()) : basis.step * strides[basis.axis] != 1 << bit)
+      return false;
+  }
+  return layout.register_count() == 1;
+}
+
+// An extract at any positions, if one shuffle can do it.
+std::optional<RegisterTile> shuffle_lanes(Context& context, const Op& op, const RegisterTile& tile) {
+  if (!context.lanes || context.layouts.values[op.result()].computed != std::vector{tile.layout} ||
+      !numbers_threads(tile.layout) || !context.lanes->stays_in_warp(op.operands[1])) {
+    return std::nullopt;
+  }
+  ThreadBuilder& builder = context.builder;
+  const Reg position = builder.cast(context.values.get(op.operands[1], tile.layout).regs.front(), DType::i32);
+  const Reg lane = builder.with(Opcode::bit_and, position, context.choice.block.lanes() - 1);
+  const Reg own = tile.regs.front();
+  return RegisterTile{tile.layout,
+                      {builder.pure({.code = Code::shuffle_from, .inputs = {own, lane}}, builder.dtype(own))}};
+}
+
 }  // namespace
 
-SharedTile spill(Context& context, const RegisterTile& source) {
-  SharedTile tile =
-      context.allocate(SharedLayout::row_major(source.layout.shape(), size_of(context.builder.dtype(source.regs[0]))));
-  write_shared(context, tile, source);
-  return tile;
+Reg address_of(ThreadBuilder& builder, const SharedTile& tile, Reg position) {
+  return builder.add(tile.base,
+                     builder.with(Opcode::mul, builder.cast(position, DType::u32), tile.layout.element_bytes()));
 }
 
 std::vector<RegisterTile> emit_extract(Context& context, const Op& op) {
-  if (std::optional<std::vector<RegisterTile>> moved = extract_within_warps(context, op)) return std::move(*moved);
+  const RegisterTile& source = context.values.get(op.operands[0], context.layouts.inputs.at(&op));
+  const bool is_masked = op.operands.size() > 2;
+  if (!is_masked) {
+    if (std::optional<std::vector<RegisterTile>> moved = extract_within_warps(context, op)) return std::move(*moved);
+    if (std::optional<RegisterTile> shuffled = shuffle_lanes(context, op, source)) return {std::move(*shuffled)};
+  }
   ThreadBuilder& builder = context.builder;
   const DType dtype = context.analysis.type(op.result()).dtype;
-  const SharedTile tile = spill_operand(context, op);
+  const SharedTile tile = context.allocate(SharedLayout::row_major(source.layout.shape(), size_of(dtype)));
+  write_shared(context, tile, source);
   context.mark(tile, false);
   std::vector<RegisterTile> results;
   for (const Layout& layout : context.layouts.values[op.result()].computed) {
     const RegisterTile& positions = context.values.get(op.operands[1], layout);
     RegisterTile& result = results.emplace_back(RegisterTile{layout, {}});
     for (const Point& point : layout.registers()) {
-      const Regs stored = builder.emit({.code = Code::load_shared,
-                                        .inputs = {address_of(builder, tile, positions.at(point))},
-                                        .guard = context.is_inside(layout, point)},
-                                       ThreadBuilder::packed_types(dtype, 1));
+      Instruction load{.code = Code::load_shared,
+                       .inputs = {address_of(builder, tile, positions.at(point))},
+                       .guard = context.is_inside(layout, point)};
+      if (is_masked) {
+        load.inputs.push_back(builder.pack({builder.constant(dtype, 0)}).front());
+        load.guard = builder.both(load.guard, context.values.get(op.operands[2], layout).at(point));
+      }
+      const Regs stored = builder.emit(std::move(load), ThreadBuilder::packed_types(dtype, 1));
       result.regs.push_back(builder.cast(stored.front(), dtype));
     }
-  }
-  return results;
-}
-
-void insert_into(Context& context, const Op& op, const SharedTile& tile) {
-  ThreadBuilder& builder = context.builder;
-  const Layout& layout = context.layouts.updates.at(&op);
-  const Combine how = op.attributes.combine;
-  builder.emit(hazard(tile.resource, true, how == Combine::add ? context.pattern_number({static_cast<int>(how)}) : 0));
-  for (const Point& point : layout.registers()) {
-    const auto operand = [&](int index) { return context.values.get(op.operands[index], layout).at(point); };
-    const Reg mine = builder.both(context.is_first_copy(layout), context.is_inside(layout, point));
-    builder.emit({.code = how == Combine::exchange ? Code::store_shared : Code::atomic_shared,
-                  .inputs = {address_of(builder, tile, operand(1)), builder.pack({operand(2)}).front()},
-                  .guard = builder.both(mine, operand(3)),
-                  .combine = how,
-                  .atomic = true});
-  }
-}
-
-std::vector<RegisterTile> emit_insert(Context& context, const Op& op) {
-  const SharedTile tile = spill_operand(context, op);
-  insert_into(context, op, tile);
-  std::vector<RegisterTile> results;
-  for (const Layout& wanted : context.layouts.values[op.result()].computed) {
-    results.push_back(read_shared(context, tile, wanted, context.analysis.type(op.result()).dtype));
   }
   return results;
 }

@@ -84,7 +84,8 @@ Regs ThreadBuilder::read(const Regs& variables) {
 
 void ThreadBuilder::emit(Instruction instruction) {
   if (instruction.guard != no_reg && is_true(instruction.guard)) instruction.guard = no_reg;
-  if (instruction.code == Code::load_global && instruction.guard == no_reg) instruction.inputs.resize(1);
+  const bool loads = instruction.code == Code::load_global || instruction.code == Code::load_shared;
+  if (loads && instruction.guard == no_reg) instruction.inputs.resize(1);
   instruction.location = location_;
   current_.push_back(std::move(instruction));
 }
@@ -112,6 +113,25 @@ const ThreadBuilder::Key* ThreadBuilder::definition(Reg reg, Code code, Opcode o
   return key && std::get<Code>(*key) == code && std::get<Opcode>(*key) == opcode ? &*key : nullptr;
 }
 
+// expand_math spells fmin and fmax as choices around a min or max, and NVIDIA has one instruction for each.
+Reg ThreadBuilder::fold_number_or_extreme(const Regs& choice) {
+  const Regs tested = inputs_of(choice[0], Opcode::ne);
+  if (program_.architecture != Architecture::nvidia || tested.empty() || tested[0] != tested[1] ||
+      !is_float(dtype(tested[0]))) {
+    return no_reg;
+  }
+  const Regs pair{tested[0], choice[1]};
+  const Regs inner = inputs_of(choice[2], Opcode::select);
+  const std::optional<Bits> number = constant_value(pair[1]);
+  const bool is_number = number && ir::evaluate(Opcode::eq, DType::boolean, dtype(pair[1]), *number, *number, 0) != 0;
+  const bool tests_second =
+      !inner.empty() && inputs_of(inner[0], Opcode::ne) == Regs{pair[1], pair[1]} && inner[1] == pair[0];
+  if (!is_number && !tests_second) return no_reg;
+  const Reg extreme = tests_second ? inner[2] : choice[2];
+  if (std::ranges::is_permutation(inputs_of(extreme, Opcode::min), pair)) return compute(Opcode::fmin, pair);
+  return std::ranges::is_permutation(inputs_of(extreme, Opcode::max), pair) ? compute(Opcode::fmax, pair) : no_reg;
+}
+
 Reg ThreadBuilder::fold(Opcode opcode, DType result, const Regs& inputs) {
   const Reg a = inputs.front();
   const Reg b = inputs.back();
@@ -121,7 +141,7 @@ Reg ThreadBuilder::fold(Opcode opcode, DType result, const Regs& inputs) {
   }
   if (opcode == Opcode::select) {
     if (constant_value(a)) return is_true(a) ? inputs[1] : b;
-    return inputs[1] == b ? b : no_reg;
+    return inputs[1] == b ? b : fold_number_or_extreme(inputs);
   }
   if (ir::info(opcode).form == ir::Form::conversion && dtype(a) == result) return a;
   if (const Key* inner = definition(a, Code::compute, Opcode::cast); inner != nullptr && opcode == Opcode::cast) {

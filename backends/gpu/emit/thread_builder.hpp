@@ -99,6 +99,7 @@ class ThreadBuilder {
   Reg add_register(Register reg);
   const Key* definition(Reg reg, Code code, Opcode opcode = Opcode::constant) const;
   Reg fold(Opcode opcode, DType result, const Regs& inputs);
+  Reg fold_number_or_extreme(const Regs& choice);
   /// The inputs of the `opcode` that made `reg`; none if something else did.
   Regs inputs_of(Reg reg, Opcode opcode) const;
   std::optional<Field> find_field(Reg element) const;

@@ -8,8 +8,8 @@
 #include "backends/gpu/emit/lookup.hpp"
 #include "backends/gpu/emit/print.hpp"
 #include "backends/gpu/emit/product.hpp"
+#include "backends/gpu/emit/resident.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
-#include "backends/gpu/passes/running_sums.hpp"
 #include "backends/gpu/passes/split_for_interior.hpp"
 #include "ir/diagnostics.hpp"
 
@@ -34,11 +34,45 @@ DType working_type(const Analysis& analysis, const Op& op) {
   return natural && (op.code == Opcode::div || op.code == Opcode::rem) ? DType::u32 : DType::i32;
 }
 
+// `0 <= index && index < extent` is one comparison without signs.
+std::optional<RegisterTile> emit_bounds_test(Context& context, const Op& op, const Layout& layout) {
+  const Analysis& analysis = context.analysis;
+  if (!context.lanes || op.code != Opcode::bit_and) return std::nullopt;
+  const Op* above = analysis.definition(op.operands[0]);
+  const Op* below = analysis.definition(op.operands[1]);
+  if (above == nullptr || below == nullptr || above->code != Opcode::le || below->code != Opcode::lt ||
+      above->operands[1] != below->operands[0] || analysis.type(above->operands[0]).dtype != DType::i64 ||
+      analysis.constant(above->operands[0]) != Bits{0}) {
+    return std::nullopt;
+  }
+  const RegisterTile* index = context.values.find(below->operands[0], layout);
+  const RegisterTile* extent = context.values.find(below->operands[1], layout);
+  if (index == nullptr || extent == nullptr) return std::nullopt;
+  ThreadBuilder& builder = context.builder;
+  const bool is_short = working_type(analysis, *below) == DType::i32;
+  const bool is_natural = analysis.facts.interval(below->operands[1]).min >= 0;
+  RegisterTile inside{layout, {}};
+  for (std::size_t i = 0; i < index->regs.size(); ++i) {
+    const Reg end = builder.cast(extent->regs[i], is_short ? DType::i32 : DType::i64);
+    const DType compared = is_short ? DType::u32 : DType::u64;
+    inside.regs.push_back(builder.less(builder.cast(index->regs[i], compared),
+                                       builder.cast(is_natural ? end : builder.with(Opcode::max, end, 0), compared)));
+  }
+  return inside;
+}
+
 }  // namespace
 
 void TileEmitter::emit_program(const ProgramId& id) {
   program_id = id;
+  if (context.lanes) fault_ = builder.variable_from(builder.i32(no_fault));
+  fill_ahead(context);
   emit_block(context.analysis.function.body);
+  if (fault_ == no_reg || !ir::contains(context.analysis.function.body, Opcode::check)) return;
+  const Reg fault = builder.read(fault_);
+  builder.emit({.code = Code::raise,
+                .inputs = {builder.parameter({Kind::fault_flag}), fault},
+                .guard = builder.with(Opcode::ne, fault, no_fault)});
 }
 
 void TileEmitter::emit_block(const ir::Block& block) {
@@ -86,12 +120,10 @@ void TileEmitter::emit(const Op& op) {
     case Opcode::store: return emit_store(context, op, context.layouts.inputs.at(&op));
     case Opcode::scatter: emit_indexed_access(context, op, context.layouts.inputs.at(&op)); return;
     case Opcode::mma: return define(op.result(), {emit_product(context, op)});
-    case Opcode::extract: return define(op.result(), emit_extract(context, op));
-    case Opcode::insert:
-      if (!resident_.contains(&op)) return define(op.result(), emit_insert(context, op));
-      insert_into(context, op, resident_.at(&op));
-      // Its registers are not read again before the loop's end fills them.
-      return define(op.result(), {context.values.any(op.operands[0])});
+    case Opcode::extract:
+      if (context.analysis.resident.holds(op.operands[0])) return emit_value(op);
+      return define(op.result(), emit_extract(context, op));
+    case Opcode::insert: emit_insert(context, op); return define(op.result(), read_whole(context, op.result()));
     default: return emit_value(op);
   }
 }
@@ -136,7 +168,8 @@ void TileEmitter::emit_value(const Op& op) {
 RegisterTile TileEmitter::emit_in_layout(const Op& op, const Layout& layout) {
   switch (ir::info(op.code).form) {
     case Form::leaf: return emit_leaf(op, layout);
-    case Form::rearrange: return emit_rearrange(op, layout);
+    case Form::rearrange:
+      return op.code == Opcode::extract ? emit_lookup(context, op, layout) : emit_rearrange(op, layout);
     case Form::block_access: return emit_loads(context, {{&op, layout}}).front();
     case Form::indexed_access: return emit_indexed_access(context, op, layout);
     default: return emit_elementwise(op, layout);
@@ -187,6 +220,7 @@ RegisterTile TileEmitter::emit_leaf(const Op& op, const Layout& layout) {
 }
 
 RegisterTile TileEmitter::emit_elementwise(const Op& op, const Layout& layout) {
+  if (std::optional<RegisterTile> inside = emit_bounds_test(context, op, layout)) return std::move(*inside);
   const DType declared = context.analysis.type(op.operands.back()).dtype;
   const DType working = working_type(context.analysis, op);
   const DType result = context.analysis.type(op.result()).dtype;
@@ -237,6 +271,10 @@ void TileEmitter::emit_check(const Op& op) {
     const Reg is_padding = builder.negate(context.is_inside(conditions.layout, point));
     holds = builder.both(holds, builder.compute(Opcode::bit_or, {conditions.at(point), is_padding}));
   }
+  if (fault_ != no_reg) {
+    const Reg number = builder.i32(static_cast<int>(op.attributes.bits));
+    return builder.write(fault_, builder.select(holds, builder.read(fault_), number));
+  }
   builder.emit({.code = Code::raise,
                 .inputs = {builder.parameter({Kind::fault_flag})},
                 .guard = builder.negate(holds),
@@ -261,6 +299,10 @@ void TileEmitter::emit_fold_results(const Op& op) {
 std::vector<RegisterTile> TileEmitter::declare(const ir::Values& values) {
   std::vector<RegisterTile> variables;
   for (const Value value : values) {
+    if (context.analysis.resident.holds(value)) {
+      variables.emplace_back();
+      continue;
+    }
     RegisterTile& tile = variables.emplace_back(RegisterTile{context.layouts.values[value].computed.front(), {}});
     for (int i = tile.layout.register_count(); i > 0; --i)
       tile.regs.push_back(builder.variable(context.analysis.type(value).dtype));
@@ -268,15 +310,20 @@ std::vector<RegisterTile> TileEmitter::declare(const ir::Values& values) {
   return variables;
 }
 
-void TileEmitter::assign(const std::vector<RegisterTile>& variables, const ir::Values& values) {
-  for (std::size_t i = 0; i < variables.size(); ++i) {
-    builder.write(variables[i].regs, context.values.get(values[i], variables[i].layout).regs);
-  }
+void TileEmitter::assign(const Op& control, std::size_t result, const RegisterTile& variables, Value value) {
+  const Value target = control.results[result];
+  if (context.analysis.resident.holds(target)) return enter(context, control, value, target);
+  builder.write(variables.regs, context.values.get(value, variables.layout).regs);
 }
 
 void TileEmitter::define_from(const ir::Values& values, const std::vector<RegisterTile>& variables) {
-  for (std::size_t i = 0; i < values.size(); ++i)
-    define(values[i], {{variables[i].layout, builder.read(variables[i].regs)}});
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (context.analysis.resident.holds(values[i])) {
+      define(values[i], read_whole(context, values[i]));
+    } else {
+      define(values[i], {{variables[i].layout, builder.read(variables[i].regs)}});
+    }
+  }
 }
 
 void TileEmitter::emit_branch(const Op& op) {
@@ -284,7 +331,7 @@ void TileEmitter::emit_branch(const Op& op) {
   const auto arm = [&](int index) {
     return [&, index] {
       emit_block(op.regions[index]);
-      assign(variables, op.regions[index].yields);
+      for (std::size_t i = 0; i < variables.size(); ++i) assign(op, i, variables[i], op.regions[index].yields[i]);
     };
   };
   builder.branch(context.values.scalar(op.operands[0]), arm(0), arm(1));
@@ -294,7 +341,9 @@ void TileEmitter::emit_branch(const Op& op) {
 Reg TileEmitter::trips(const Op& loop) {
   // Room is left to count a ring's stages past the end.
   const bool fits =
-      context.analysis.facts.interval(loop.operands[0]).is_within({-ir::narrow_limit, ir::narrow_limit + 1024});
+      context.lanes
+          ? context.analysis.fits_32_bits(loop.operands[0])
+          : context.analysis.facts.interval(loop.operands[0]).is_within({-ir::narrow_limit, ir::narrow_limit + 1024});
   return builder.cast(context.values.scalar(loop.operands[0]), fits ? DType::i32 : DType::i64);
 }
 
@@ -327,15 +376,9 @@ void TileEmitter::emit_loop(const Op& loop, const LoopHooks& hooks) {
   const ir::Block& body = loop.regions[0];
   const ir::Values arguments = ir::carried_arguments(loop);
   const std::vector<RegisterTile> variables = declare(loop.results);
-  assign(variables, ir::carried_initial(loop));
+  const ir::Values initial = ir::carried_initial(loop);
+  for (std::size_t i = 0; i < initial.size(); ++i) assign(loop, i, variables[i], initial[i]);
   for (std::size_t i = 0; i < arguments.size(); ++i) carriers.insert_or_assign(arguments[i], variables[i]);
-  std::map<Value, SharedTile> in_shared;
-  for (const auto& [insert, argument] : find_running_sums(context.analysis, context.layouts, loop, Opcode::insert)) {
-    const RegisterTile& carrier = carriers.at(argument);
-    if (!in_shared.contains(argument))
-      in_shared.emplace(argument, spill(context, {carrier.layout, builder.read(carrier.regs)}));
-    resident_.insert_or_assign(insert, in_shared.at(argument));
-  }
   const auto turn = [&] {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (!hooks.untouched.contains(arguments[i])) define_from({arguments[i]}, {variables[i]});
@@ -343,7 +386,7 @@ void TileEmitter::emit_loop(const Op& loop, const LoopHooks& hooks) {
     emit_block(body);
     const ir::Values yields = ir::carried_yields(loop);
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (!hooks.untouched.contains(arguments[i])) assign({variables[i]}, {yields[i]});
+      if (!hooks.untouched.contains(arguments[i])) assign(loop, i, variables[i], yields[i]);
     }
     builder.set_location(loop.location);
   };
@@ -365,10 +408,6 @@ void TileEmitter::emit_loop(const Op& loop, const LoopHooks& hooks) {
     };
     builder.branch(hooks.if_empty ? builder.less(builder.like(count, 0), count) : builder.boolean(true), run,
                    hooks.if_empty);
-  }
-  for (const auto& [argument, tile] : in_shared) {
-    const RegisterTile& carrier = carriers.at(argument);
-    builder.write(carrier.regs, read_shared(context, tile, carrier.layout, context.analysis.type(argument).dtype).regs);
   }
   define_from(loop.results, variables);
 }

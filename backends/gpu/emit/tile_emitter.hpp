@@ -68,11 +68,13 @@ class TileEmitter {
   void emit_branch(const Op& op);
   void emit_check(const Op& op);
   void emit_fold_results(const Op& op);
-  void assign(const std::vector<RegisterTile>& variables, const ir::Values& values);
+  /// Passes a value to a result of a loop or branch.
+  void assign(const Op& control, std::size_t result, const RegisterTile& variables, Value value);
   void define_from(const ir::Values& values, const std::vector<RegisterTile>& variables);
 
   std::set<const Op*> loaded_early_;
-  std::map<const Op*, SharedTile> resident_;  // By insert: its target, which the loop keeps in shared memory.
+  // Where each lane has a thread, a failed check waits here for the program's end: a store would hold up later loads.
+  Reg fault_ = no_reg;
 };
 
 }  // namespace safetile::detail::gpu

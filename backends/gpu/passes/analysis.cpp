@@ -26,6 +26,7 @@ Analysis::Analysis(const ir::Function& analysed, const ir::Specialization& launc
       specialization(launch),
       target(chip),
       facts(analysed, launch),
+      resident(analysed),
       definitions_(ir::find_definitions(analysed)),
       uses_(ir::count_uses(analysed)),
       index_runs_(find_index_runs(analysed, facts)),
@@ -36,7 +37,7 @@ Analysis::Analysis(const ir::Function& analysed, const ir::Specialization& launc
   find_lookups();
   ir::Values positions;
   ir::walk(analysed.body, [&](const Op& op) {
-    if (op.code == Opcode::extract) positions.push_back(op.operands[1]);
+    if (op.code == Opcode::extract && !resident.holds(op.operands[0])) positions.push_back(op.operands[1]);
   });
   fixed_positions_ = ir::evaluate_constants(analysed, positions);
 }
@@ -70,6 +71,7 @@ void Analysis::find_lookups() {
 }
 
 const std::vector<Bits>* Analysis::fixed_positions(const Op& extract) const {
+  if (resident.holds(extract.operands[0])) return nullptr;
   const auto found = fixed_positions_.find(extract.operands[1]);
   return found == fixed_positions_.end() ? nullptr : &found->second;
 }

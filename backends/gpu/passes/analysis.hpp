@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/gpu/passes/index_runs.hpp"
+#include "backends/gpu/passes/resident_tiles.hpp"
 #include "backends/gpu/target.hpp"
 #include "ir/access.hpp"
 #include "ir/facts.hpp"
@@ -29,6 +30,7 @@ class Analysis {
   const ir::Specialization& specialization;
   const Target& target;
   const ir::Facts facts;
+  const ResidentTiles resident;
 
   const ir::Type& type(Value value) const { return function.type(value); }
   const Op* definition(Value value) const { return definitions_[value]; }

@@ -8,6 +8,7 @@
 #include "backends/gpu/layout/matrix_layout.hpp"
 #include "backends/gpu/passes/lay_out_operands.hpp"
 #include "backends/gpu/passes/operand_order.hpp"
+#include "ir/builder.hpp"
 #include "ir/diagnostics.hpp"
 
 namespace safetile::detail::gpu {
@@ -49,6 +50,18 @@ int reach(const Layout& layout, int axis, BlockShape block) {
     bit = layout.find_thread_bit({axis, elements});
   }
   return elements;
+}
+
+// Threads count through the lanes in row-major order. A tile that broadcasts to them has each element where it is used.
+Layout lane_layout(const Shape& lanes, const Shape& tile, BlockShape block) {
+  const Shape& whole = ir::broadcast_shapes(tile, lanes) == lanes ? lanes : tile;
+  const auto missing_axes = static_cast<int>(whole.size() - tile.size());
+  Bases bases;
+  for (int axis = static_cast<int>(whole.size()) - 1; axis >= missing_axes; --axis) {
+    for (int step = 1; step < whole[axis]; step *= 2) bases.push_back({axis - missing_axes, step});
+  }
+  bases.resize(block.bits());
+  return {tile, bases};
 }
 
 class Assigner {
@@ -97,6 +110,8 @@ class Assigner {
 
   Layout blocked(const Shape& tile, int fast_axis = -1) const {
     if (tile.empty()) return Layout::blocked(tile, 0, 1, choice_.block);
+    if (choice_.lanes && ir::element_count(tile) <= choice_.block.threads())
+      return lane_layout(*choice_.lanes, tile, choice_.block);
     if (fast_axis < 0) fast_axis = last_long_axis(tile);
     const auto run = runs_.find(tile[fast_axis]);
     const auto each =
@@ -272,10 +287,25 @@ class Assigner {
     for (const Layout& layout : placement.computed) demand_operands(op, layout);
   }
 
+  // Shared memory serves every layout that is asked of a resident tile.
+  void place_resident(Value value) {
+    if (plan_.values[value].shared && demands_[value].empty()) ask(value, preferred(value));
+    place(value, demands_[value]);
+  }
+
+  void ask_to_enter(Value source, Value target) {
+    if (!analysis_.resident.share_buffer(source, target) && !analysis_.constant(source)) ask(source, preferred(source));
+  }
+
   void demand_operands(const Op& op, const Layout& layout) {
-    if (op.code != Opcode::extract && op.code != Opcode::insert) return ask_operands(op, layout);
-    ask(op.operands[0], plan_.inputs[&op] = preferred(op.operands[0]));
-    if (op.code == Opcode::extract) return ask(op.operands[1], layout);
+    if (op.code != Opcode::extract) return ask_operands(op, layout);
+    if (!analysis_.resident.holds(op.operands[0])) ask(op.operands[0], plan_.inputs[&op] = preferred(op.operands[0]));
+    for (std::size_t i = 1; i < op.operands.size(); ++i) ask(op.operands[i], layout);
+  }
+
+  void demand_insert(const Op& op) {
+    place_resident(op.result());
+    ask_to_enter(op.operands[0], op.result());
     const Values updates(op.operands.begin() + 1, op.operands.end());
     const Layout& update = plan_.updates[&op] = preferred(strongest(updates, shape(updates[0])), shape(updates[0]));
     for (const Value operand : updates) ask(operand, update);
@@ -344,23 +374,34 @@ class Assigner {
     }
   }
 
+  void place_carried(Value value, const Layout& home) {
+    if (analysis_.resident.holds(value)) return place_resident(value);
+    place(value, {home});
+  }
+
   // A carried value with no preference of its own lives where its first use after the region wants it.
   void demand_control(const Op& op) {
     std::vector<Layout> homes;
     for (const Value result : op.results) {
       const bool follows = preferences_[result].grip == Grip::none && !demands_[result].empty();
       homes.push_back(follows ? demands_[result].front() : preferred(result));
-      place(result, {homes.back()});
+      place_carried(result, homes.back());
     }
     const auto ask_all = [&](const Values& values) {
       const std::size_t steering = values.size() - std::min(values.size(), homes.size());
-      for (std::size_t i = 0; i < values.size(); ++i) ask(values[i], i < steering ? blocked({}) : homes[i - steering]);
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        if (i >= steering && analysis_.resident.holds(op.results[i - steering])) {
+          ask_to_enter(values[i], op.results[i - steering]);
+        } else {
+          ask(values[i], i < steering ? blocked({}) : homes[i - steering]);
+        }
+      }
     };
     for (const ir::Block& region : op.regions) {
       ask_all(region.yields);
       demand(region);
       for (std::size_t i = 0; op.code != Opcode::branch && i < homes.size(); ++i)
-        place(ir::carried_arguments(op)[i], {homes[i]});
+        place_carried(ir::carried_arguments(op)[i], homes[i]);
     }
     if (op.code == Opcode::branch) return ask(op.operands[0], blocked({}));
     ask_all(op.operands);
@@ -382,6 +423,8 @@ class Assigner {
         demand_fold(*op);
       } else if (form == Form::product) {
         demand_product(*op);
+      } else if (op->code == Opcode::insert) {
+        demand_insert(*op);
       } else if (op->results.empty()) {
         const Shape& tile = shape(op->operands.back());
         ask_operands(*op, plan_.inputs[&*op] = op->code == Opcode::store ||

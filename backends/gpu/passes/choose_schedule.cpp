@@ -5,6 +5,7 @@
 
 #include "backends/gpu/layout/matrix_layout.hpp"
 #include "backends/gpu/passes/operand_order.hpp"
+#include "ir/lane_profile.hpp"
 
 namespace safetile::detail::gpu {
 namespace {
@@ -150,6 +151,34 @@ int threads_for_tiles(const Analysis& analysis) {
   return threads;
 }
 
+// Unless it is told the warps, straight code does better with several elements in each thread, if they are a vector or
+// there are many lanes: more loads are then in flight.
+std::optional<Shape> choose_lanes(const Analysis& analysis) {
+  const int warps = analysis.specialization.options.warps;
+  const std::optional<Shape> lanes = ir::LaneProfile(analysis.function).lanes(warps);
+  if (!lanes || warps > 0) return lanes;
+  const bool are_few = ir::element_count(*lanes) <= 2 * usual_threads;
+  bool streams = true;
+  ir::walk(analysis.function.body, [&](const Op& op) {
+    const bool is_scattered = are_few && ir::info(op.code).form == ir::Form::indexed_access &&
+                              ir::element_count(ir::accessed_shape(analysis.function, op)) > 1 &&
+                              analysis.vector_width(op) == 1;
+    streams = streams && !is_scattered && op.regions.empty() && op.code != Opcode::extract && op.code != Opcode::insert;
+  });
+  return streams ? std::nullopt : lanes;
+}
+
+int threads_for_lanes(const Analysis& analysis, const Shape& lanes) {
+  std::int64_t threads = ir::element_count(lanes);
+  ir::walk(analysis.function.body, [&](const Op& op) {
+    for (const Value result : op.results) {
+      if (!analysis.resident.holds(result) && !analysis.constant(result))
+        threads = std::max(threads, ir::element_count(analysis.type(result).shape) / many_elements);
+    }
+  });
+  return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(threads)));
+}
+
 // One warpgroup must hold all of a program's sums. Unasked, it pays where loops only multiply and tiles are not small.
 bool wants_teams(const Analysis& analysis, const ScheduleChoice& choice) {
   const Options& options = analysis.specialization.options;
@@ -229,6 +258,8 @@ ScheduleChoice choose_schedule(const Analysis& analysis, bool spares_memory) {
     choice.teams = 2;
     threads = usual_threads;
   }
+  choice.lanes = choose_lanes(analysis);
+  if (threads == 0 && choice.lanes) threads = threads_for_lanes(analysis, *choice.lanes);
   if (threads == 0) {
     threads = threads_for_tiles(analysis);
     // Products set the size, unless they are small beside the other tiles.

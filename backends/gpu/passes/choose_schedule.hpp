@@ -14,6 +14,8 @@ struct ScheduleChoice {
   bool warp_specialized = false;
   /// The threads that run one program; a producer's come on top.
   BlockShape block;
+  /// For a kernel that is written thread by thread: the shape of the tiles that have one element in each.
+  std::optional<Shape> lanes;
   /// Ping-pong: two teams of that size run programs by turns, or the two halves of one take turns in its loops.
   int teams = 1;
   bool takes_turns = false;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <set>
 #include <tuple>
+#include <utility>
 
 namespace safetile::detail::gpu {
 namespace {
@@ -79,10 +81,11 @@ bool follows_marks(Code code) {
 
 class BarrierPlanner {
  public:
-  BarrierPlanner(const std::vector<Extent>& places, const Instruction& barrier) : places_(places), barrier_(barrier) {}
+  BarrierPlanner(const std::vector<Resource>& resources, const std::vector<Extent>& places, const Instruction& barrier)
+      : resources_(resources), places_(places), barrier_(barrier) {}
 
-  // Resource, whether it only reads, and pattern.
-  using Access = std::tuple<int, bool, int>;
+  // Resource, whether it only reads, pattern, and whether a barrier within each warp has followed.
+  using Access = std::tuple<int, bool, int, bool>;
   using Pending = std::set<Access>;
 
   // Follows the accesses since the last barrier. `at_exit` collects them where the innermost loop is left.
@@ -92,14 +95,12 @@ class BarrierPlanner {
     for (const Instruction& instruction : instructions) {
       if (follows_marks(instruction.code)) announced.clear();
       if (instruction.code == Code::hazard) {
-        const Access access{instruction.index, instruction.read_only, instruction.count};
-        if (std::ranges::any_of(pending, [&](const Access& earlier) { return conflict(earlier, access); })) {
-          needed_.insert(&instruction);
-        }
-        if (needed_.contains(&instruction)) pending = announced;
+        const Access access{instruction.index, instruction.read_only, instruction.count, false};
+        order(instruction, access, announced, pending);
         pending.insert(access);
         announced.insert(access);
-      } else if (instruction.code == barrier_.code && instruction.index == barrier_.index) {
+      } else if ((instruction.code == barrier_.code && instruction.index == barrier_.index) ||
+                 instruction.code == Code::barrier_any) {
         pending.clear();
       } else if (instruction.code == Code::exit_unless) {
         at_exit.insert(pending.begin(), pending.end());
@@ -121,19 +122,36 @@ class BarrierPlanner {
       if (instruction.code == Code::shared_buffer) instruction.offset += places_[instruction.index].first;
       if (!needed_.contains(&instruction)) continue;
       const Location location = instruction.location;
-      instruction = barrier_;
+      instruction = needed_.at(&instruction) == Meeting::anywhere ? barrier_ : Instruction{.code = Code::warp_barrier};
       instruction.location = location;
     }
     std::erase_if(instructions, [](const Instruction& instruction) { return instruction.code == Code::hazard; });
   }
 
  private:
-  bool conflict(const Access& earlier, const Access& later) const {
-    const auto& [first, first_reads, first_pattern] = earlier;
-    const auto& [second, second_reads, second_pattern] = later;
-    if (first_reads && second_reads) return false;
-    if (first == second) return first_pattern == 0 || first_pattern != second_pattern;
-    return places_[first].overlaps(places_[second]);
+  Meeting conflict(const Access& earlier, const Access& later) const {
+    const auto& [first, first_reads, first_pattern, is_ordered_in_warps] = earlier;
+    const auto& [second, second_reads, second_pattern, unused] = later;
+    if (first_reads && second_reads) return Meeting::never;
+    if (first != second) return places_[first].overlaps(places_[second]) ? Meeting::anywhere : Meeting::never;
+    if (first_pattern >= 0 || second_pattern >= 0)
+      return first_pattern != 0 && first_pattern == second_pattern ? Meeting::never : Meeting::anywhere;
+    const Meeting meeting = resources_[first].meeting(first_pattern, second_pattern);
+    return meeting == Meeting::within_warps && is_ordered_in_warps ? Meeting::never : meeting;
+  }
+
+  // Decides which barrier a mark becomes, and leaves pending what that does not order.
+  void order(const Instruction& mark, const Access& access, const Pending& announced, Pending& pending) {
+    Meeting worst = needed_.contains(&mark) ? needed_[&mark] : Meeting::never;
+    for (auto earlier = pending.begin(); earlier != pending.end() && worst != Meeting::anywhere; ++earlier) {
+      worst = std::max(worst, conflict(*earlier, access));
+    }
+    if (worst == Meeting::never) return;
+    if (barrier_.code == Code::warp_barrier) worst = Meeting::anywhere;
+    needed_[&mark] = worst;
+    const Pending before = std::exchange(pending, announced);
+    if (worst == Meeting::anywhere) return;
+    for (const auto& [resource, reads, pattern, ordered] : before) pending.emplace(resource, reads, pattern, true);
   }
 
   void trace_loop(const Instructions& body, Pending& pending) {
@@ -148,9 +166,10 @@ class BarrierPlanner {
     pending = std::move(at_exit);
   }
 
+  const std::vector<Resource>& resources_;
   const std::vector<Extent>& places_;
   const Instruction& barrier_;
-  std::set<const Instruction*> needed_;
+  std::map<const Instruction*, Meeting> needed_;
 };
 
 }  // namespace
@@ -161,7 +180,7 @@ Instruction hazard(int resource, bool writes, int pattern) {
 
 void plan_shared(Program& program, const std::vector<Resource>& resources, const Instruction& barrier) {
   const std::vector<Extent> places = allocate(program, resources);
-  BarrierPlanner planner(places, barrier);
+  BarrierPlanner planner(resources, places, barrier);
   BarrierPlanner::Pending pending;
   BarrierPlanner::Pending unused;
   planner.trace(program.body, pending, unused);

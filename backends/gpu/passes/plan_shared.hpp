@@ -4,11 +4,16 @@
 // threads run; this pass keeps the marks that conflict with an earlier one since the last barrier.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "backends/gpu/thread_ir.hpp"
 
 namespace safetile::detail::gpu {
+
+/// Where different threads may reach one element in two accesses.
+enum class Meeting : std::uint8_t { never, within_warps, anywhere };
 
 /// Memory that the threads of one block hand data through.
 struct Resource {
@@ -16,9 +21,11 @@ struct Resource {
   int alignment = 1;
   /// Its schedule orders it and it has no marks, so it shares its place with nothing.
   bool permanent = false;
+  /// Compares two negative patterns.
+  std::function<Meeting(int, int)> meeting{};
 };
 
-/// The mark for an access to a resource. Accesses with one nonzero `pattern` give each element to the same thread,
+/// The mark for an access to a resource. Accesses with one positive `pattern` give each element to the same thread,
 /// or commute, so they never conflict.
 Instruction hazard(int resource, bool writes, int pattern = 0);
 

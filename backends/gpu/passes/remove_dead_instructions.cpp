@@ -7,7 +7,8 @@ namespace {
 
 bool has_effect(const Instruction& instruction) {
   return instruction.outputs.empty() || instruction.code == Code::atomic_global ||
-         instruction.code == Code::warpgroup_mma || instruction.code == Code::warpgroup_wait;
+         instruction.code == Code::barrier_any || instruction.code == Code::warpgroup_mma ||
+         instruction.code == Code::warpgroup_wait;
 }
 
 class Liveness {

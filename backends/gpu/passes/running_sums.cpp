@@ -2,15 +2,15 @@
 
 namespace safetile::detail::gpu {
 
-RunningSums find_running_sums(const Analysis& analysis, const LayoutPlan& layouts, const Op& loop, Opcode code) {
-  const std::size_t added_to = code == Opcode::mma ? 2 : 0;
+RunningSums find_running_sums(const Analysis& analysis, const LayoutPlan& layouts, const Op& loop) {
+  constexpr std::size_t added_to = 2;
   const auto stays_put = [&](Value sum) {
     const Placement& placement = layouts.values[sum];
     return analysis.use_count(sum) == 1 && placement.converted.empty() && !placement.shared;
   };
   const auto only_adds = [&](const Op* op) {
-    return op != nullptr && op->code == code && analysis.parent(*op) == &loop && stays_put(op->operands[added_to]) &&
-           stays_put(op->result()) &&
+    return op != nullptr && op->code == Opcode::mma && analysis.parent(*op) == &loop &&
+           stays_put(op->operands[added_to]) && stays_put(op->result()) &&
            layouts.values[op->result()].computed == layouts.values[op->operands[added_to]].computed;
   };
   RunningSums found;

@@ -1,5 +1,5 @@
-// Finds the operations of a loop that only add to a carried tile. Nothing looks at such a tile before the loop ends, so
-// a product's work may run on into the next turn, and the target of a scatter may stay in shared memory.
+// Finds the products of a loop that only add to a carried tile. Nothing looks at such a tile before the loop ends, so
+// their work may run on into the next turn.
 #pragma once
 
 #include <map>
@@ -11,7 +11,6 @@ namespace safetile::detail::gpu {
 /// Each such operation, with the loop's argument that it adds to.
 using RunningSums = std::map<const Op*, Value>;
 
-/// `code` is mma or insert.
-RunningSums find_running_sums(const Analysis& analysis, const LayoutPlan& layouts, const Op& loop, Opcode code);
+RunningSums find_running_sums(const Analysis& analysis, const LayoutPlan& layouts, const Op& loop);
 
 }  // namespace safetile::detail::gpu

@@ -77,7 +77,7 @@ class MultistageEmitter : public TileEmitter {
     const auto& body = loop.regions[0].ops;
     const auto found = std::ranges::find(body, Opcode::mma, &Op::code);
     const Op* product = found == body.end() ? nullptr : &*found;
-    const RunningSums sums = find_running_sums(context.analysis, context.layouts, loop, Opcode::mma);
+    const RunningSums sums = find_running_sums(context.analysis, context.layouts, loop);
     std::optional<Slice> postponed;
     if (sums.contains(product) && context.choice.instructions.at(product))
       postponed = declare_postponed(context, *product);

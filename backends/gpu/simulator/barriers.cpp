@@ -42,7 +42,7 @@ void publish_mbarriers(Machine& machine) {
 bool is_over(const MBarrier& mbarrier, Bits parity) { return mbarrier.phases % 2 != (parity & 1); }
 
 int barrier_number(const Warp& warp, const Instruction& instruction) {
-  if (instruction.inputs.empty()) return instruction.index;
+  if (instruction.inputs.empty() || instruction.code == Code::barrier_any) return instruction.index;
   const Bits* numbers = warp.read(instruction.inputs[0]);
   if (std::count(numbers, numbers + warp.lanes, numbers[0]) != warp.lanes) fail("its lanes name different barriers");
   return static_cast<int>(numbers[0]);
@@ -57,8 +57,10 @@ void release_waiting(Machine& machine, Barrier& state) {
   for (Warp* member : std::exchange(state.waiting, {})) {
     member->clocks.assign(member->lanes, clock);
     member->at_barrier = Warp::AtBarrier::released;
+    member->any_vote = state.any_vote;
   }
   state.arrived = 0;
+  state.any_vote = false;
 }
 
 void arrive(Warp& warp, const Instruction& instruction, LaneMask active) {
@@ -81,6 +83,7 @@ void arrive(Warp& warp, const Instruction& instruction, LaneMask active) {
   }
   state.threads = threads;
   state.arrived += warp.lanes;
+  if (instruction.code == Code::barrier_any && (warp.where(instruction.inputs[0]) & active) != 0) state.any_vote = true;
   if (instruction.code != Code::bare_barrier) complete_shared_accesses(warp);
   warp.release(active, state.clock);
   if (instruction.code != Code::barrier_arrive) {
@@ -105,6 +108,11 @@ bool barrier(Warp& warp, const Instruction& instruction, LaneMask active) {
   if (warp.at_barrier == Warp::AtBarrier::no) arrive(warp, instruction, active);
   if (warp.at_barrier == Warp::AtBarrier::waiting) return false;
   warp.at_barrier = Warp::AtBarrier::no;
+  if (instruction.code == Code::barrier_any) {
+    Row votes;
+    votes.fill(warp.any_vote ? 1 : 0);
+    warp.write(instruction.outputs[0], votes.data(), active);
+  }
   return true;
 }
 

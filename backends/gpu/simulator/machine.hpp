@@ -78,6 +78,7 @@ struct Warp {
   Time time = 1;
   std::vector<SharedClock> clocks;
   enum class AtBarrier : std::uint8_t { no, waiting, released } at_barrier = AtBarrier::no;
+  bool any_vote = false;  ///< What the barrier that released it gives to barrier_any.
 
   std::vector<Queues> queues;
   GroupQueue matrix_groups;
@@ -95,6 +96,7 @@ struct Barrier {
   int arrived = 0;  ///< Threads, whether they wait or not.
   std::vector<Warp*> waiting;
   Clock clock;
+  bool any_vote = false;
   int agent = -1;
   Time loose_phases = 0;  ///< How many ended with threads that did not wait for the end.
 };

@@ -22,8 +22,8 @@ void raise(Warp& warp, const Instruction& instruction, LaneMask active) {
   std::uint32_t& flag = warp.machine->fault_flag;
   for_each_lane(active, [&](int lane) {
     if (warp.address(instruction, lane) != reinterpret_cast<std::uintptr_t>(&flag)) fail("that is not the fault flag");
+    flag = instruction.inputs.size() > 1 ? warp.read(instruction.inputs[1])[lane] : instruction.index;
   });
-  flag = instruction.index;
 }
 
 void print(const Warp& warp, const Instruction& instruction, LaneMask active) {
@@ -95,6 +95,7 @@ bool execute(Warp& warp, const Instruction& instruction, LaneMask active) {
     case Code::warp_barrier: warp_barrier(warp, active); break;
     case Code::barrier:
     case Code::barrier_arrive:
+    case Code::barrier_any:
     case Code::bare_barrier:
     case Code::cluster_barrier: return barrier(warp, instruction, active);
     case Code::copy_async: copy_async(warp, instruction, active); break;

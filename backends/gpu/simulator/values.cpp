@@ -125,7 +125,11 @@ Bits lane_value(const Warp& warp, const Instruction& instruction, int lane) {
     case Code::compute_pair:
       return compute_pair(instruction, warp.read(instruction.inputs[0])[lane], warp.read(instruction.inputs[1])[lane]);
     case Code::shuffle_xor: return warp.read(instruction.inputs[0])[lane ^ instruction.index];
-    case Code::shuffle_from: return warp.read(instruction.inputs[0])[instruction.index];
+    case Code::shuffle_from: {
+      const Bits source = instruction.inputs.size() > 1 ? warp.read(instruction.inputs[1])[lane] : instruction.index;
+      if (source >= static_cast<Bits>(warp.lanes)) fail("there is no lane {}", source);
+      return warp.read(instruction.inputs[0])[source];
+    }
     case Code::thread_id: return warp.first_thread + lane;
     case Code::block_id: return warp.block->id;
     case Code::block_count: return machine.block_count;

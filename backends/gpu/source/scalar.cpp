@@ -67,6 +67,8 @@ std::string real_expression(Opcode code, DType dtype, const std::vector<std::str
     case Opcode::max:
       if (dtype == DType::f32) return fmt::format("st_{}({}, {})", name, in[0], in[1]);
       return fmt::format("({1} != {1} || {2} != {2} ? {1} + {2} : f{0}({1}, {2}))", name, in[0], in[1]);
+    case Opcode::fmin:
+    case Opcode::fmax: return fmt::format("{}{}({}, {})", name, suffix, in[0], in[1]);
     case Opcode::sqrt:
     case Opcode::floor:
     case Opcode::ceil:

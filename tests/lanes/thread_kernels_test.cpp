@@ -1,0 +1,151 @@
+#include "tests/lanes/thread_kernels.hpp"
+
+#include <numeric>
+
+#include "tests/gpu/codegen.hpp"
+
+namespace safetile::testing {
+namespace {
+
+Tensor<float, 1> as_floats(const Device& device, const Ints& values) {
+  return from_host(device, std::vector<float>(values.begin(), values.end()));
+}
+
+template <int Rank>
+Ints as_ints(const Tensor<float, Rank>& tensor) {
+  const std::vector<float> values = tensor.to_host();
+  return {values.begin(), values.end()};
+}
+
+Ints product_of(const Ints& a, const Ints& b, int m, int n, int k) {
+  return tabulate(m * n, [&](int i) {
+    int sum = 0;
+    for (int depth = 0; depth < k; ++depth) sum += a[i / n * k + depth] * b[depth * n + i % n];
+    return sum;
+  });
+}
+
+int occurrences(const CompiledKernel& kernel, const std::string& text) {
+  const std::string source = kernel.source();
+  int count = 0;
+  for (auto at = source.find(text); at != std::string::npos; at = source.find(text, at + 1)) ++count;
+  return count;
+}
+
+CompiledKernel compiled(const detail::KernelBase& kernel, int threads) {
+  return test::compile_without_spills(kernel, "sm_90a", warps_for(threads));
+}
+
+TEST_CASE("neighbouring accesses are right at any alignment, and checked", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  const Ints x = random_ints(1210, -99, 99);
+  const auto all_of_x = as_floats(device, x);
+  for (const int offset : {0, 1, 2}) {
+    auto z = zeros<float>(device, {1200});
+    const auto part = all_of_x.slice(0, offset, offset + 1200);
+    launch(add_fours, partition(z), part, all_of_x.slice(0, 0, 1200), 299).with(warps_for(256)).sync();
+    CHECK(as_ints(z) == tabulate(1200, [&](int i) { return i < 1196 ? x[i + offset] + x[i] : 0; }));
+  }
+  auto z = zeros<float>(device, {1200});
+  for (const int length : {1196, 1199}) {
+    const auto part = all_of_x.slice(0, 0, length);
+    fill(z, 0).sync();
+    CHECK_REFUSED(launch(add_fours, partition(z), part, part, 300).with(warps_for(256)).sync(), KernelError, "outside");
+  }
+}
+
+TEST_CASE("a loop whose checks are made ahead still finds an index outside", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  const Ints a = random_ints(32 * 9, -9, 9);
+  const Ints b = random_ints(9 * 32, -9, 9, 2);
+  const auto multiply = [&](int m, int n, int missing) {
+    auto c = zeros<float>(device, {m, n});
+    launch(direct_product, partition(c), as_floats(device, a).slice(0, 0, m * 9),
+           as_floats(device, b).slice(0, 0, 9 * n - missing), m, n, 9)
+        .sync();
+    return as_ints(c);
+  };
+  CHECK(multiply(32, 32, 0) == product_of(a, b, 32, 32, 9));
+  CHECK(multiply(21, 19, 0) == product_of(a, b, 21, 19, 9));
+  CHECK_REFUSED(multiply(32, 32, 1), KernelError, "outside argument 2");
+}
+
+TEST_CASE("a binary for aligned strides is not used for others", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  const Kernel rows{"rows", [](Mut<float, 32> z, Floats x, Count stride) {
+    Tile<float, 32> sum;
+    for (int i = 0; i < 4; ++i) sum += gather(x, {iota<32>() * stride + i});
+    scatter(z, {iota<32>()}, sum, all);
+  }};
+  const auto x = as_floats(device, counting(512));
+  auto z = zeros<float>(device, {32});
+  Param<int> varying(16);
+  auto graph = capture(launch(rows, partition(z), x, varying));
+  for (const int stride : {16, 4, 3, 8}) {
+    const Ints expected = tabulate(32, [&](int i) { return 4 * i * stride + 6; });
+    launch(rows, partition(z), x, stride).sync();
+    CHECK(as_ints(z) == expected);
+    varying.set(stride);
+    fill(z, 0).then(graph.replay()).sync();
+    CHECK(as_ints(z) == expected);
+  }
+}
+
+TEST_CASE("kernels with shared arrays give the right answers", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  const Ints a = random_ints(2048, -9, 9);
+  const Ints b = random_ints(2048, -9, 9, 2);
+  auto c = zeros<float>(device, {128, 128});
+  launch(blocked_product, partition(c), as_floats(device, a), as_floats(device, b), 128, 16)
+      .with(warps_for(256))
+      .sync();
+  CHECK(as_ints(c) == product_of(a, b, 128, 128, 16));
+
+  auto sums = zeros<float>(device, {2});
+  launch(tree_sum, partition(sums), as_floats(device, a), 300).with(warps_for(256)).sync();
+  CHECK(as_ints(sums) == Ints{std::reduce(&a[0], &a[256]), std::reduce(&a[256], &a[300])});
+
+  auto turned = zeros<float>(device, {64, 32});
+  launch(padded_transpose, partition(turned), as_floats(device, a), 64).with(warps_for(256)).sync();
+  CHECK(as_ints(turned) == tabulate(2048, [&](int i) { return a[i % 32 * 64 + i / 32]; }));
+
+  const Ints wide = random_ints(8 * 70, 0, 1000);
+  auto rows = as_floats(device, wide);
+  launch(scale_rows, partition(rows.reshape({8, 70})), 70).with(warps_for(128)).sync();
+  CHECK(as_ints(rows) == tabulate(8 * 70, [&](int i) {
+    return wide[i] - *std::max_element(&wide[i / 70 * 70], &wide[i / 70 * 70] + 70);
+  }));
+}
+
+TEST_CASE("a thread's neighbouring accesses become one") {
+  const CompiledKernel kernel = compiled(add_fours, 256);
+  CHECK(occurrences(kernel, "ld.global") == 2);
+  CHECK(occurrences(kernel, "ld.global.nc.v4") == 2);
+  CHECK(occurrences(kernel, "st.global.v4") == 1);
+}
+
+TEST_CASE("shared arrays stay in place, with the barriers that CUDA would need") {
+  const CompiledKernel product = compiled(blocked_product, 256);
+  CHECK(product.resources().shared_bytes == 8192);
+  CHECK(occurrences(product, "bar.sync") == 2);
+  CHECK(occurrences(product, "ld.shared") == 32);
+  CHECK(occurrences(product, "ld.global.nc.v4") == 2);
+
+  const CompiledKernel sum = compiled(tree_sum, 256);
+  CHECK(occurrences(sum, "st.shared.v4") == 0);
+  CHECK(occurrences(sum, "bar.sync") == 4);
+}
+
+TEST_CASE("shuffles, and updates that keep each element with its thread, need no barrier") {
+  const CompiledKernel kernel = compiled(scale_rows, 128);
+  CHECK(kernel.resources().shared_bytes == 0);
+  CHECK(occurrences(kernel, "__shfl") == 6);
+  CHECK(occurrences(kernel, "bar.") == 0);
+}
+
+TEST_CASE("a kernel that reaches memory by index alone gets a thread for each lane") {
+  CHECK(test::compile_without_spills(direct_product, "sm_90a").resources().threads == 256);
+}
+
+}  // namespace
+}  // namespace safetile::testing
