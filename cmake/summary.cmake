@@ -12,8 +12,8 @@ if(SAFETILE_HAS_CUDA)
   set(cuda "yes (toolkit ${CUDAToolkit_VERSION}; NVRTC and the driver are opened at run time)")
 endif()
 
-string(CONCAT porter "left out: install Clang 22's libraries and CLI11 (apt install llvm-22-dev libclang-22-dev "
-                     "libclang-cpp22-dev libcli11-dev), and set SAFETILE_PORT=ON")
+string(CONCAT porter "left out: install Clang 22's libraries, CLI11 and libcurl (apt install llvm-22-dev "
+                     "libclang-22-dev libclang-cpp22-dev libcli11-dev libcurl4-openssl-dev), and set SAFETILE_PORT=ON")
 if(TARGET safetile-port)
   set(porter "yes")
 endif()

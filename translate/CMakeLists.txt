@@ -1,4 +1,4 @@
-option(SAFETILE_PORT "Build safetile-port, if Clang 22's libraries and CLI11 are found" ON)
+option(SAFETILE_PORT "Build safetile-port, if Clang 22's libraries, CLI11 and libcurl are found" ON)
 if(NOT SAFETILE_PORT)
   return()
 endif()
@@ -6,6 +6,7 @@ endif()
 # As for the cpu back end, llvm-config asks for less than the CMake packages of LLVM and Clang do.
 find_program(SAFETILE_LLVM_CONFIG NAMES llvm-config-22 llvm-config DOC "The llvm-config of LLVM 22")
 find_package(CLI11 2.1 QUIET)
+include(model/model.cmake)
 if(NOT SAFETILE_LLVM_CONFIG)
   return()
 endif()
@@ -16,7 +17,7 @@ endforeach()
 find_library(llvm_library NAMES LLVM-22 LLVM PATHS ${llvm_libdir} NO_DEFAULT_PATH NO_CACHE)
 find_library(clang_library NAMES clang-cpp PATHS ${llvm_libdir} NO_DEFAULT_PATH NO_CACHE)
 set(clang_resources ${llvm_libdir}/clang/22)
-if(NOT llvm_version MATCHES "^22\\." OR NOT llvm_library OR NOT clang_library OR NOT CLI11_FOUND
+if(NOT llvm_version MATCHES "^22\\." OR NOT llvm_library OR NOT clang_library OR NOT CLI11_FOUND OR NOT CURL_FOUND
    OR NOT EXISTS ${llvm_includedir}/clang/AST/Decl.h OR NOT EXISTS ${clang_resources}/include/stddef.h)
   return()
 endif()
@@ -36,15 +37,24 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/tool/main.cpp)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/lift/lift.hpp)
+  set(has_lifter ON)
+elseif(NOT has_lifter)
+  list(FILTER sources EXCLUDE REGEX "/translate/tool/")
+endif()
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/model/model.cpp)
+  list(FILTER sources EXCLUDE REGEX "/no_model.cpp")
+endif()
 add_library(safetile_port STATIC ${sources})
 target_include_directories(safetile_port SYSTEM PUBLIC ${llvm_includedir})
 target_link_libraries(safetile_port PUBLIC safetile_internal nlohmann_json::nlohmann_json CLI11::CLI11 Threads::Threads
-                                           ${clang_library} ${llvm_library})
+                                           port_model_dependencies ${clang_library} ${llvm_library})
 # g++ sees null pointers that are not there in Clang's inline functions.
 target_compile_options(safetile_port PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
 safetile_embed(safetile_port prelude_headers ${CMAKE_CURRENT_SOURCE_DIR}/parse/prelude *.h)
 set_property(SOURCE parse/reading.cpp PROPERTY COMPILE_DEFINITIONS
              SAFETILE_CLANG="${llvm_bindir}/clang++" SAFETILE_CLANG_RESOURCES="${clang_resources}")
+set_property(SOURCE tool/flags.cpp PROPERTY COMPILE_DEFINITIONS SAFETILE_PORT_VERSION="${PROJECT_VERSION}")
 
 if(SAFETILE_PCH)
   target_precompile_headers(safetile_port PRIVATE precompiled.hpp)
@@ -52,10 +62,12 @@ if(SAFETILE_PCH)
   target_compile_options(safetile_port PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 endif()
 
+include(verify/verify.cmake)
+
+if(NOT has_lifter)
+  return()
+endif()
 add_executable(safetile-port tool/main.cpp)
 target_link_libraries(safetile-port PRIVATE safetile_port)
 set_target_properties(safetile-port PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                                                INSTALL_RPATH_USE_LINK_PATH ON)
-
-include(${CMAKE_CURRENT_SOURCE_DIR}/verify/verify.cmake OPTIONAL)
-include(${CMAKE_CURRENT_SOURCE_DIR}/model/model.cmake OPTIONAL)

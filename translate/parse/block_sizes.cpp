@@ -21,9 +21,22 @@ struct Launch {
   HostValues::Value shared_bytes = {};
 };
 
+/// Whether the kernel is among the functions that the variable is given.
+bool may_point_to(const clang::ValueDecl& pointer, const clang::FunctionDecl& kernel, const HostCode& code) {
+  const auto is_kernel = [&](const clang::Expr* value) {
+    const auto* target = value ? value->IgnoreParenCasts()->getReferencedDeclOfCallee() : nullptr;
+    return target && target->getCanonicalDecl() == kernel.getCanonicalDecl();
+  };
+  if (const auto* variable = llvm::dyn_cast<clang::VarDecl>(&pointer); variable && is_kernel(variable->getInit()))
+    return true;
+  const auto all = code.assignments.find(pointer.getCanonicalDecl());
+  return all != code.assignments.end() && std::ranges::any_of(all->second, is_kernel, &Assignment::value);
+}
+
 /// Supposes that the site's template arguments are the kernel's. Returns false if they cannot be.
-bool may_launch(const LaunchSite& site, const clang::FunctionDecl& kernel, HostValues& values) {
+bool may_launch(const LaunchSite& site, const clang::FunctionDecl& kernel, const HostCode& code, HostValues& values) {
   if (site.kernel) return site.kernel == kernel.getCanonicalDecl();
+  if (site.pointer) return may_point_to(*site.pointer, kernel, code);
   if (site.name != kernel.getNameAsString()) return false;
   const auto* arguments = kernel.getTemplateSpecializationArgs();
   for (std::size_t i = 0; arguments && i < std::min<std::size_t>(arguments->size(), site.template_arguments.size());
@@ -42,7 +55,7 @@ void follow_callers(Launch launch, const clang::FunctionDecl& kernel, const Host
   constexpr std::size_t longest_chain = 4;
   constexpr std::size_t most_launches = 200;
   HostValues values(code, *launch.site, launch.callers);
-  if (found.size() >= most_launches || !may_launch(*launch.site, kernel, values)) return;
+  if (found.size() >= most_launches || !may_launch(*launch.site, kernel, code, values)) return;
   launch.block = values.block();
   if (launch.block && !is_valid_block(*launch.block)) launch.block.reset();
   launch.shared_bytes = values.value_of(launch.site->shared_bytes);
@@ -93,7 +106,7 @@ Dim3 assumed_block(const Uses& uses) {
 HostValues::Value shared_bytes_for(const Kernel& kernel, const Launch& launch, const HostCode& code) {
   if (launch.block == kernel.block) return launch.shared_bytes;
   HostValues values(code, *launch.site, launch.callers);
-  if (!may_launch(*launch.site, *kernel.declaration, values)) return {};
+  if (!may_launch(*launch.site, *kernel.declaration, code, values)) return {};
   for (int axis = 0; axis < 3; ++axis) {
     if (!values.suppose(launch.site->block, axis, kernel.block[axis])) return {};
   }

@@ -1,17 +1,14 @@
 #include "translate/parse/compile_commands.hpp"
 
 #include <fmt/format.h>
-#include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/Allocator.h>
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/StringSaver.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "translate/parse/sources.hpp"
 
@@ -21,12 +18,29 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
+/// As a shell splits it. LLVM's tokenizer would drop the backslash of nvcc's `\,` even inside quotes.
 Words shell_words(const std::string& command) {
-  llvm::BumpPtrAllocator memory;
-  llvm::StringSaver saver(memory);
-  llvm::SmallVector<const char*> words;
-  llvm::cl::TokenizeGNUCommandLine(command, saver, words);
-  return {words.begin(), words.end()};
+  Words words;
+  bool in_word = false;
+  char quote = 0;
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    const char letter = command[i];
+    if (quote == 0 && llvm::isSpace(letter)) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    const bool escapes = letter == '\\' && i + 1 < command.size() &&
+                         (quote == 0 || (quote == '"' && llvm::StringRef("\"\\$`").contains(command[i + 1])));
+    if (escapes) {
+      words.back() += command[++i];
+    } else if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
+      quote = quote == 0 ? letter : '\0';
+    } else {
+      words.back() += letter;
+    }
+  }
+  return words;
 }
 
 /// nvcc splits a value at each comma that is neither escaped nor quoted.
@@ -251,6 +265,7 @@ Compilation compilation_of(const ParseOptions& options) {
       if (was_given) throw InputError(message);
       compilation.notes.push_back(message);
     }
+    compilation.database = database;
   }
   // The user's folders are searched first, and the user's definitions have the last word.
   FlagReader reader{.folder = "."};

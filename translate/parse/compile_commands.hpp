@@ -12,6 +12,7 @@ struct Compilation {
   std::string main_file;
   std::vector<std::string> flags;  ///< As in `ParsedFile`.
   std::vector<std::string> notes;
+  std::string database = {};
 };
 
 /// Joins the options with what compile_commands.json says. Throws `InputError`.

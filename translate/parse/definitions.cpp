@@ -20,7 +20,13 @@ clang::PrintingPolicy plain_names(const clang::Decl& declaration) {
   return policy;
 }
 
-Definition definition_of(const clang::FunctionDecl& function) {
+/// One whose instantiation failed may have no body, and is given all the same so that its error is reported.
+const clang::FunctionDecl* instantiated(const clang::FunctionDecl& function, const Reading& reading) {
+  if (function.isDefined()) return function.getDefinition();
+  return std::ranges::count(reading.errors, &function, &ParseError::instantiation) != 0 ? &function : nullptr;
+}
+
+Definition definition_of(const clang::FunctionDecl& function, const Reading& reading) {
   Definition definition{&function, function.getLocation(), function.getNameAsString(), {}};
   llvm::raw_string_ostream stream(definition.qualified_name);
   function.printQualifiedName(stream, plain_names(function));
@@ -29,7 +35,7 @@ Definition definition_of(const clang::FunctionDecl& function) {
     for (const auto* parameter : *generic->getTemplateParameters())
       definition.parameters.push_back(parameter->getNameAsString());
     for (const auto* specialization : generic->specializations()) {
-      if (const auto* body = specialization->getDefinition()) definition.instantiations.push_back(body);
+      if (const auto* body = instantiated(*specialization, reading)) definition.instantiations.push_back(body);
     }
   }
   return definition;
@@ -54,7 +60,7 @@ struct Search {
       const auto* generic = function->getPrimaryTemplate();
       // An explicit specialization is listed with its template, if that has a definition.
       if (is_defined && !(generic && generic->getTemplatedDecl()->isDefined())) {
-        definitions.push_back(definition_of(*function));
+        definitions.push_back(definition_of(*function, reading));
       }
     }
   }
@@ -135,8 +141,9 @@ Probed probed(std::size_t number, const Reading& reading) {
   const auto* variable = found.find_first<clang::VarDecl>();
   if (!variable) return {nullptr, "an error before the end of the file hides it"};
   const auto* target = variable->hasInit() ? variable->getInit()->getReferencedDeclOfCallee() : nullptr;
-  if (const auto* kernel = llvm::dyn_cast_or_null<clang::FunctionDecl>(target); kernel && kernel->getDefinition()) {
-    return {kernel->getDefinition(), {}};
+  if (const auto* kernel = llvm::dyn_cast_or_null<clang::FunctionDecl>(target);
+      kernel && instantiated(*kernel, reading)) {
+    return {instantiated(*kernel, reading), {}};
   }
   const auto place = reading.place_of(variable->getLocation());
   for (const auto& error : reading.errors) {

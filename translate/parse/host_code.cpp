@@ -159,6 +159,7 @@ class Indexer : public clang::ConstDynamicRecursiveASTVisitor {
     }
     if (!before.back().is(tok::identifier)) return;
     site.name = before.back().getIdentifierInfo()->getName();
+    site.pointer = code_.look_up(before.back(), function_);
     code_.launches.push_back(std::move(site));
     understood_.insert(location);
   }

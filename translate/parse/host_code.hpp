@@ -34,6 +34,7 @@ struct LaunchSite {
   const clang::FunctionDecl* kernel = nullptr;
   std::string name = {};
   std::vector<Tokens> template_arguments = {};
+  const clang::ValueDecl* pointer = nullptr;  ///< The variable of that name, if there is one.
 };
 
 struct Assignment {

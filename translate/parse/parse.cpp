@@ -32,7 +32,7 @@ struct Source {
   std::vector<Overlay> overlays;
   std::string text;
 
-  explicit Source(const ParseOptions& options) : compilation(compilation_of(options)) {
+  Source(const ParseOptions& options, Compilation how) : compilation(std::move(how)) {
     for (const auto& overlay : options.overlays)
       overlays.push_back({full_path(overlay.file), normalized(overlay.text)});
     text_of(full_path(options.file));
@@ -176,10 +176,10 @@ class Listing {
                       "give each template argument, as in " + example_of(definition));
     }
     const auto names_it = [&](const std::string& name) { return definition.is_named(name); };
-    if (definition.instantiations.empty() && (match(options_.kernels, names_it) || options_.kernels.empty()) &&
-        parsed_.kernels.size() == first) {
+    const bool is_asked = match(options_.kernels, names_it) || options_.kernels.empty();
+    if (is_asked && parsed_.kernels.size() == first) {
       refuse_template(definition, definition.qualified_name, "a template that this file does not instantiate",
-                      "give its arguments with " + example_of(definition) + includer_advice());
+                      "give its arguments with " + example_of(definition));
     }
   }
 
@@ -200,8 +200,7 @@ class Listing {
   void examine(Kernel& kernel, const Definition& definition) {
     const auto uses = kernel.declaration ? uses_.uses_of(*kernel.declaration) : Uses{.error = error_near(definition)};
     if (uses.error) {
-      kernel.refusal = {reading_.place_of(uses.error->location), "code that does not parse: " + uses.error->message,
-                        parse_advice()};
+      kernel.refusal = refusal_for(*uses.error, reading_);
     } else {
       choose_sizes(kernel, uses, code_, options_);
     }
@@ -219,20 +218,6 @@ class Listing {
     return nearest;
   }
 
-  std::string includer_advice() {
-    if (!includer_) includer_ = nearby_includer(parsed_.main_file, parsed_.flags);
-    return includer_->empty() ? "" : fmt::format(", or port {}, which includes this file", *includer_);
-  }
-
-  std::string parse_advice() {
-    std::vector<std::string> skipped;
-    for (const auto& include : reading_.skipped_includes) skipped.push_back(include.name);
-    const auto flags = skipped.empty() ? "give the project's flags with -D, -I, --std or -p"
-                                       : fmt::format("give -I or -p for the includes that were skipped ({})",
-                                                     fmt::join(skipped, ", "));
-    return flags + includer_advice();
-  }
-
   const Reading& reading_;
   const std::vector<Request>& requests_;
   const ParseOptions& options_;
@@ -241,7 +226,6 @@ class Listing {
   UseFinder uses_;
   std::set<std::string> names_{"st", "std", "safetile"};  ///< A port's code needs these for the namespaces.
   std::set<std::string> matched_;
-  std::optional<std::string> includer_;
 };
 
 std::vector<Request> requests_of(const ParseOptions& options) {
@@ -258,14 +242,8 @@ std::vector<Request> requests_of(const ParseOptions& options) {
   return requests;
 }
 
-}  // namespace
-
-ParsedFile parse(const ParseOptions& options) {
-  if (options.block && !is_valid_block(*options.block)) {
-    throw InputError(fmt::format("a block cannot be ({}): it has 1 to 1024 threads, at most 64 of them along z",
-                                 fmt::join(*options.block, ", ")));
-  }
-  const Source source(options);
+ParsedFile parse_as(const Compilation& compilation, const ParseOptions& options) {
+  const Source source(options, compilation);
   auto requests = requests_of(options);
   auto reading = source.read_with(requests);
   if (improve(requests, reading, options)) reading = source.read_with(requests);
@@ -273,6 +251,7 @@ ParsedFile parse(const ParseOptions& options) {
   ParsedFile parsed;
   parsed.unit = reading.unit;
   parsed.main_file = source.compilation.main_file;
+  parsed.compile_commands = source.compilation.database;
   parsed.flags = source.compilation.flags;
   parsed.skipped_includes = reading.skipped_includes;
   parsed.files_read = reading.files;
@@ -293,6 +272,42 @@ ParsedFile parse(const ParseOptions& options) {
     if (!listing.has_matched(name)) parsed.unknown_kernels.push_back(name);
   }
   return parsed;
+}
+
+/// How many definitions gave a kernel, and how many gave one whose block is known.
+std::pair<std::size_t, std::size_t> yield_of(const ParsedFile& parsed, const std::string& file) {
+  std::set<int> usable;
+  std::set<int> sized;
+  for (const auto& kernel : parsed.kernels) {
+    if (kernel.refusal || !same_file(kernel.place.file, file)) continue;
+    usable.insert(kernel.place.line);
+    if (kernel.block_origin != BlockOrigin::assumed) sized.insert(kernel.place.line);
+  }
+  return {usable.size(), sized.size()};
+}
+
+}  // namespace
+
+ParsedFile parse(const ParseOptions& options) {
+  if (options.block && !is_valid_block(*options.block)) {
+    throw InputError(fmt::format("a block cannot be ({}): it has 1 to 1024 threads, at most 64 of them along z",
+                                 fmt::join(*options.block, ", ")));
+  }
+  auto compilation = compilation_of(options);
+  auto alone = parse_as(compilation, options);
+
+  // A header may leave its types, its instantiations and its launches to the file that includes it.
+  const auto file = full_path(options.file);
+  const auto is_lacking = [](const Kernel& kernel) {
+    return kernel.refusal || kernel.block_origin == BlockOrigin::assumed;
+  };
+  if (alone.main_file != file || !options.overlays.empty() || std::ranges::none_of(alone.kernels, is_lacking))
+    return alone;
+  compilation.main_file = nearby_includer(file, compilation.flags);
+  if (compilation.main_file.empty()) return alone;
+  compilation.notes.push_back(fmt::format("read through {}, which includes this file", compilation.main_file));
+  auto through = parse_as(compilation, options);
+  return yield_of(through, file) > yield_of(alone, file) ? through : alone;
 }
 
 }  // namespace safetile::detail::port

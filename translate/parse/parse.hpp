@@ -71,8 +71,9 @@ struct SkippedInclude {
 
 struct ParsedFile {
   std::shared_ptr<clang::ASTUnit> unit;
-  /// What was parsed: the file given, or the one that compile_commands.json shows to include it.
+  /// What was parsed: the file given, or one that includes it.
   std::string main_file;
+  std::string compile_commands;  ///< The one that was read, if any.
   /// The -I, -isystem, -include, -D, -U and -std flags that were used, one word each, with absolute paths.
   std::vector<std::string> flags;
   std::vector<Kernel> kernels;               ///< Those asked for, in source order.

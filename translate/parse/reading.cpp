@@ -2,6 +2,7 @@
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/Attr.h>
+#include <clang/Basic/DiagnosticSema.h>
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/ASTUnit.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -77,6 +78,8 @@ class ErrorLog : public clang::DiagnosticConsumer {
  public:
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
     if (level < clang::DiagnosticsEngine::Error) return;
+    // nvcc only warns about a misplaced `#pragma unroll`, and Clang keeps the statement.
+    if (diagnostic.getID() == clang::diag::err_pragma_loop_precedes_nonloop) return;
     llvm::SmallString<128> message;
     diagnostic.FormatDiagnostic(message);
     errors.push_back({diagnostic.getLocation(), std::string(message), instantiation()});

@@ -66,6 +66,12 @@ std::string normalized(std::string text) {
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::erase(text, '\r');
   close_up_chevrons(text);
+  // Inside a function, nvcc allows this pair and Clang does not.
+  for (const std::string_view pair : {"__device__ __shared__", "__shared__ __device__"}) {
+    for (auto at = text.find(pair); at != std::string::npos; at = text.find(pair, at)) {
+      text.replace(at, pair.size(), fmt::format("{:{}}", "__shared__", pair.size()));
+    }
+  }
   return text;
 }
 

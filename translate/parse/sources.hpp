@@ -10,7 +10,8 @@
 
 namespace safetile::detail::port {
 
-/// As UTF-8 with plain line ends and no byte-order mark, and with nvcc's `<< <` and `>> >` closed up. Lines stay put.
+/// As UTF-8 with plain line ends and no byte-order mark, and with nvcc's own spellings, such as `<< <`, made Clang's.
+/// Lines stay put.
 std::string normalized(std::string text);
 
 /// The normalized text of a regular file.

@@ -5,6 +5,7 @@
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <deque>
 #include <set>
@@ -167,7 +168,8 @@ class Walk : public clang::ConstDynamicRecursiveASTVisitor {
     // An error in a method that is never called leaves its class usable.
     if (llvm::isa<clang::RecordDecl>(declaration) && !declaration.isInvalidDecl()) return;
     for (const auto& error : reading_.errors) {
-      if (reading_.contains(declaration.getSourceRange(), error.location) && !is_of_a_sibling(error, declaration)) {
+      const bool is_inside = reading_.contains(declaration.getSourceRange(), error.location);
+      if (error.instantiation == &declaration || (is_inside && !is_of_a_sibling(error, declaration))) {
         uses_.error = {visible(error.location), error.message};
         return;
       }
@@ -194,7 +196,38 @@ class Walk : public clang::ConstDynamicRecursiveASTVisitor {
   std::optional<ParseError> unexplained_;  ///< Damage whose cause, which says more, may yet turn up.
 };
 
+/// The toolkit's own libraries, which no -I can bring in.
+bool is_of_the_toolkit(llvm::StringRef header) {
+  return llvm::any_of(
+      std::array{"cub/", "cuda/", "thrust/", "hipcub/", "rocprim/", "cuda_pipeline", "cuda_awbarrier", "cuda_fp"},
+      [&](const char* start) { return header.starts_with(start); });
+}
+
 }  // namespace
+
+Refusal refusal_for(const ParseError& error, const Reading& reading) {
+  const auto place = reading.place_of(error.location);
+  if (error.message.starts_with("kernel launch from __device__")) {
+    return {place, "a launch from device code", "launch both kernels from the host"};
+  }
+  if (error.message.find("inline assembly") != std::string::npos || error.message.ends_with(" in asm")) {
+    return {place, "inline assembly", "write it with CUDA's functions"};
+  }
+  std::vector<std::string> missing;
+  std::vector<std::string> unsupported;
+  for (const auto& include : reading.skipped_includes) {
+    (is_of_the_toolkit(include.name) ? unsupported : missing).push_back(include.name);
+  }
+  auto advice = missing.empty()
+                    ? "give the project's flags with -D, -I, --std or -p"
+                    : fmt::format("give -I or -p for the includes that were skipped ({})", fmt::join(missing, ", "));
+  advice += "; if this is a header, port the file that includes it";
+  if (!unsupported.empty()) {
+    advice = fmt::format("what comes from {} cannot be ported, so write that in plain CUDA; for anything else, {}",
+                         fmt::join(unsupported, ", "), advice);
+  }
+  return {place, "code that does not parse: " + error.message, advice};
+}
 
 UseFinder::UseFinder(const Reading& reading) : reading_(reading) {
   collect_globals(*reading.context->getTranslationUnitDecl(), reading, globals_);

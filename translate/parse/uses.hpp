@@ -19,6 +19,9 @@ struct Uses {
   bool depends_on_block = false;  ///< Through threadIdx or blockDim, in the prelude too.
 };
 
+/// The error, with what a user can do about it.
+Refusal refusal_for(const ParseError& error, const Reading& reading);
+
 class UseFinder {
  public:
   explicit UseFinder(const Reading& reading);

@@ -45,27 +45,28 @@ inline unsigned first_lane(unsigned size) { return thread_block::thread_rank() %
 
 template <class T>
 struct Pieces {
-  using Piece = std::conditional_t<sizeof(T) % 4 == 0, unsigned, std::conditional_t<sizeof(T) % 2 == 0, uint16_t, uint8_t>>;
+  using Piece =
+      std::conditional_t<sizeof(T) % 4 == 0, unsigned, std::conditional_t<sizeof(T) % 2 == 0, uint16_t, uint8_t>>;
   static constexpr int count = sizeof(T) / sizeof(Piece);
   Piece pieces[count];
 };
 
 }  // namespace details
 
-#define SAFETILE_TILE_SHUFFLE(name)                                                        \
-  template <class T>                                                                       \
-  static T name(T value, unsigned lane) {                                                  \
-    if constexpr (N > 32) {                                                                \
-      return exchange_in_a_tile_of_several_warps(value);                                   \
-    } else if constexpr (std::is_class_v<T>) {                                             \
-      auto parts = __builtin_bit_cast(details::Pieces<T>, value);                          \
-      for (int i = 0; i < details::Pieces<T>::count; ++i) {                                \
-        parts.pieces[i] = __##name##_sync(lanes(), parts.pieces[i], lane, N);              \
-      }                                                                                    \
-      return __builtin_bit_cast(T, parts);                                                 \
-    } else {                                                                               \
-      return __##name##_sync(lanes(), value, lane, N);                                     \
-    }                                                                                      \
+#define SAFETILE_TILE_SHUFFLE(name)                                           \
+  template <class T>                                                          \
+  static T name(T value, unsigned lane) {                                     \
+    if constexpr (N > 32) {                                                   \
+      return exchange_in_a_tile_of_several_warps(value);                      \
+    } else if constexpr (std::is_class_v<T>) {                                \
+      auto parts = __builtin_bit_cast(details::Pieces<T>, value);             \
+      for (int i = 0; i < details::Pieces<T>::count; ++i) {                   \
+        parts.pieces[i] = __##name##_sync(lanes(), parts.pieces[i], lane, N); \
+      }                                                                       \
+      return __builtin_bit_cast(T, parts);                                    \
+    } else {                                                                  \
+      return __##name##_sync(lanes(), value, lane, N);                        \
+    }                                                                         \
   }
 
 template <unsigned N, class Parent = void>
@@ -193,15 +194,15 @@ auto group_size(const Group& group) {
   return group.size();
 }
 
-#define SAFETILE_COMBINER(name, value)               \
-  template <class T>                                 \
-  struct name {                                      \
-    T operator()(T a, T b) const { return value; }   \
+#define SAFETILE_COMBINER(name, value)             \
+  template <class T>                               \
+  struct name {                                    \
+    T operator()(T a, T b) const { return value; } \
   };
 SAFETILE_COMBINER(plus, a + b)
 SAFETILE_COMBINER(less, b < a ? b : a)
 SAFETILE_COMBINER(greater, a < b ? b : a)
-SAFETILE_COMBINER(bit_and, a & b)
+SAFETILE_COMBINER(bit_and, a& b)
 SAFETILE_COMBINER(bit_or, a | b)
 SAFETILE_COMBINER(bit_xor, a ^ b)
 

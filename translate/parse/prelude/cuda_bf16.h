@@ -11,6 +11,8 @@ SAFETILE_NARROW_CONVERSIONS(__nv_bfloat16, __nv_bfloat162, bfloat16)
 SAFETILE_NARROW_INTRINSICS(__nv_bfloat16, __nv_bfloat162)
 #ifndef __CUDA_NO_BFLOAT16_OPERATORS__
 SAFETILE_NARROW_OPERATORS(__nv_bfloat16, , )
+SAFETILE_NARROW_STEP(__nv_bfloat16, ++, +)
+SAFETILE_NARROW_STEP(__nv_bfloat16, --, -)
 #endif
 #ifndef __CUDA_NO_BFLOAT162_OPERATORS__
 SAFETILE_NARROW_OPERATORS(__nv_bfloat162, 2, b)

@@ -7,13 +7,13 @@
   };                                         \
   constexpr name make_##name(T x, T y, T z, T w) { return {x, y, z, w}; }
 
-#define SAFETILE_VECTORS(name, T)                                        \
-  struct name##1 { T x; };                                               \
-  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                     \
-  struct name##3 { T x, y, z; };                                         \
-  constexpr name##1 make_##name##1(T x) { return {x}; }                  \
-  constexpr name##2 make_##name##2(T x, T y) { return {x, y}; }          \
-  constexpr name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }  \
+#define SAFETILE_VECTORS(name, T)                                       \
+  struct name##1 { T x; };                                              \
+  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                    \
+  struct name##3 { T x, y, z; };                                        \
+  constexpr name##1 make_##name##1(T x) { return {x}; }                 \
+  constexpr name##2 make_##name##2(T x, T y) { return {x, y}; }         \
+  constexpr name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
   SAFETILE_VECTOR4(name##4, T, sizeof(T) < 4 ? 4 * sizeof(T) : 16)
 
 #define SAFETILE_WIDE_VECTORS(name, T) \

@@ -9,18 +9,18 @@
   T name(T* address, T value);   \
   SAFETILE_SCOPED(name, T)
 
-#define SAFETILE_INTEGER_ATOMICS(T)                                                                           \
-  SAFETILE_ATOMIC(atomicAdd, T)                                                                               \
-  SAFETILE_ATOMIC(atomicMin, T)                                                                               \
-  SAFETILE_ATOMIC(atomicMax, T)                                                                               \
-  SAFETILE_ATOMIC(atomicAnd, T)                                                                               \
-  SAFETILE_ATOMIC(atomicOr, T)                                                                                \
-  SAFETILE_ATOMIC(atomicXor, T)                                                                               \
-  SAFETILE_ATOMIC(atomicExch, T)                                                                              \
-  T atomicCAS(T* address, T expected, T value);                                                               \
-  inline T atomicCAS_block(T* address, T expected, T value) { return atomicCAS(address, expected, value); }   \
-  inline T atomicCAS_system(T* address, T expected, T value) { return atomicCAS(address, expected, value); }  \
-  inline T atomicSub(T* address, T value) { return atomicAdd(address, -value); }                              \
+#define SAFETILE_INTEGER_ATOMICS(T)                                                                          \
+  SAFETILE_ATOMIC(atomicAdd, T)                                                                              \
+  SAFETILE_ATOMIC(atomicMin, T)                                                                              \
+  SAFETILE_ATOMIC(atomicMax, T)                                                                              \
+  SAFETILE_ATOMIC(atomicAnd, T)                                                                              \
+  SAFETILE_ATOMIC(atomicOr, T)                                                                               \
+  SAFETILE_ATOMIC(atomicXor, T)                                                                              \
+  SAFETILE_ATOMIC(atomicExch, T)                                                                             \
+  T atomicCAS(T* address, T expected, T value);                                                              \
+  inline T atomicCAS_block(T* address, T expected, T value) { return atomicCAS(address, expected, value); }  \
+  inline T atomicCAS_system(T* address, T expected, T value) { return atomicCAS(address, expected, value); } \
+  inline T atomicSub(T* address, T value) { return atomicAdd(address, -value); }                             \
   SAFETILE_SCOPED(atomicSub, T)
 
 SAFETILE_INTEGER_ATOMICS(int)

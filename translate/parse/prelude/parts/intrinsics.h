@@ -66,14 +66,37 @@ inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) {
   return shift < 32 ? __funnelshift_r(low, high, shift) : high;
 }
 
-#define SAFETILE_DOT4(T, Byte, Bytes)                                                                        \
-  inline T __dp4a(T a, T b, T sum) {                                                                         \
-    return sum + Byte(a) * Byte(b) + Byte(a >> 8) * Byte(b >> 8) + Byte(a >> 16) * Byte(b >> 16) +           \
-           Byte(a >> 24) * Byte(b >> 24);                                                                    \
-  }                                                                                                          \
+#define SAFETILE_DOT4(T, Byte, Bytes)                                                              \
+  inline T __dp4a(T a, T b, T sum) {                                                               \
+    return sum + Byte(a) * Byte(b) + Byte(a >> 8) * Byte(b >> 8) + Byte(a >> 16) * Byte(b >> 16) + \
+           Byte(a >> 24) * Byte(b >> 24);                                                          \
+  }                                                                                                \
   inline T __dp4a(Bytes a, Bytes b, T sum) { return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
 SAFETILE_DOT4(int, int8_t, char4)
 SAFETILE_DOT4(unsigned, uint8_t, uchar4)
+
+// Operations on packed halfwords and bytes, declared so that they are refused by name.
+#define SAFETILE_PACKED(name)                    \
+  unsigned __v##name##2(unsigned a, unsigned b); \
+  unsigned __v##name##4(unsigned a, unsigned b);
+#define SAFETILE_PACKED_BY_SIGN(name) SAFETILE_PACKED(name##s) SAFETILE_PACKED(name##u)
+SAFETILE_PACKED(add)
+SAFETILE_PACKED(addss)
+SAFETILE_PACKED(addus)
+SAFETILE_PACKED(sub)
+SAFETILE_PACKED(subss)
+SAFETILE_PACKED(subus)
+SAFETILE_PACKED(cmpeq)
+SAFETILE_PACKED(cmpne)
+SAFETILE_PACKED_BY_SIGN(absdiff)
+SAFETILE_PACKED_BY_SIGN(avg)
+SAFETILE_PACKED_BY_SIGN(cmpge)
+SAFETILE_PACKED_BY_SIGN(cmpgt)
+SAFETILE_PACKED_BY_SIGN(cmple)
+SAFETILE_PACKED_BY_SIGN(cmplt)
+SAFETILE_PACKED_BY_SIGN(max)
+SAFETILE_PACKED_BY_SIGN(min)
+SAFETILE_PACKED_BY_SIGN(sad)
 
 inline int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
@@ -85,10 +108,10 @@ inline int __double2loint(double x) { return int(__double_as_longlong(x)); }
 inline int __double2hiint(double x) { return int(__double_as_longlong(x) >> 32); }
 inline double __hiloint2double(int high, int low) { return __builtin_bit_cast(double, __safetile::joined(low, high)); }
 
-#define SAFETILE_LOAD(name)   \
-  template <class T>          \
-  T name(const T* address) {  \
-    return *address;          \
+#define SAFETILE_LOAD(name)  \
+  template <class T>         \
+  T name(const T* address) { \
+    return *address;         \
   }
 SAFETILE_LOAD(__ldg)
 SAFETILE_LOAD(__ldca)
@@ -97,10 +120,10 @@ SAFETILE_LOAD(__ldcs)
 SAFETILE_LOAD(__ldcv)
 SAFETILE_LOAD(__ldlu)
 
-#define SAFETILE_STORE(name)                                         \
-  template <class T>                                                 \
-  void name(T* address, typename __safetile::Same<T>::type value) {  \
-    *address = value;                                                \
+#define SAFETILE_STORE(name)                                        \
+  template <class T>                                                \
+  void name(T* address, typename __safetile::Same<T>::type value) { \
+    *address = value;                                               \
   }
 SAFETILE_STORE(__stcg)
 SAFETILE_STORE(__stcs)

@@ -2,10 +2,10 @@
 #pragma once
 
 // Host and device have a declaration each, so that a project may define either for itself.
-#define SAFETILE_EXTREMES(A, B, Common)                                          \
-  __host__ Common min(A a, B b);                                                 \
-  __host__ Common max(A a, B b);                                                 \
-  inline __device__ Common min(A a, B b) { return min(Common(a), Common(b)); }   \
+#define SAFETILE_EXTREMES(A, B, Common)                                        \
+  __host__ Common min(A a, B b);                                               \
+  __host__ Common max(A a, B b);                                               \
+  inline __device__ Common min(A a, B b) { return min(Common(a), Common(b)); } \
   inline __device__ Common max(A a, B b) { return max(Common(a), Common(b)); }
 #define SAFETILE_PRIMITIVE_EXTREMES(T) \
   __host__ T min(T a, T b);            \
@@ -17,10 +17,10 @@
   SAFETILE_PRIMITIVE_EXTREMES(Unsigned)        \
   SAFETILE_EXTREMES(T, Unsigned, Unsigned)     \
   SAFETILE_EXTREMES(Unsigned, T, Unsigned)
-#define SAFETILE_FLOAT_EXTREMES(T, suffix)                          \
-  __host__ T min(T a, T b);                                         \
-  __host__ T max(T a, T b);                                         \
-  inline __device__ T min(T a, T b) { return fmin##suffix(a, b); }  \
+#define SAFETILE_FLOAT_EXTREMES(T, suffix)                         \
+  __host__ T min(T a, T b);                                        \
+  __host__ T max(T a, T b);                                        \
+  inline __device__ T min(T a, T b) { return fmin##suffix(a, b); } \
   inline __device__ T max(T a, T b) { return fmax##suffix(a, b); }
 
 SAFETILE_INTEGER_EXTREMES(int, unsigned)
@@ -106,11 +106,11 @@ inline float __frsqrt_rn(float x) { return rsqrtf(x); }
   T name##_ru parameters;                            \
   T name##_rd parameters;
 
-#define SAFETILE_ARITHMETIC(T, prefix)                  \
-  SAFETILE_ROUNDED(T, prefix##add, (T x, T y), x + y)   \
-  SAFETILE_ROUNDED(T, prefix##sub, (T x, T y), x - y)   \
-  SAFETILE_ROUNDED(T, prefix##mul, (T x, T y), x * y)   \
-  SAFETILE_ROUNDED(T, prefix##div, (T x, T y), x / y)   \
+#define SAFETILE_ARITHMETIC(T, prefix)                \
+  SAFETILE_ROUNDED(T, prefix##add, (T x, T y), x + y) \
+  SAFETILE_ROUNDED(T, prefix##sub, (T x, T y), x - y) \
+  SAFETILE_ROUNDED(T, prefix##mul, (T x, T y), x* y)  \
+  SAFETILE_ROUNDED(T, prefix##div, (T x, T y), x / y) \
   SAFETILE_ROUNDED(T, prefix##rcp, (T x), T(1) / x)
 SAFETILE_ARITHMETIC(float, __f)
 SAFETILE_ARITHMETIC(double, __d)
@@ -120,11 +120,11 @@ SAFETILE_ROUNDED(float, __fmaf, (float x, float y, float z), fmaf(x, y, z))
 SAFETILE_ROUNDED(double, __fma, (double x, double y, double z), fma(x, y, z))
 SAFETILE_ROUNDED(float, __double2float, (double x), float(x))
 
-#define SAFETILE_CONVERSIONS(Float, f, name, Integer)                                  \
-  inline Integer __##Float##2##name##_rn(Float x) { return (Integer)rint##f(x); }      \
-  inline Integer __##Float##2##name##_rz(Float x) { return (Integer)x; }               \
-  inline Integer __##Float##2##name##_ru(Float x) { return (Integer)ceil##f(x); }      \
-  inline Integer __##Float##2##name##_rd(Float x) { return (Integer)floor##f(x); }     \
+#define SAFETILE_CONVERSIONS(Float, f, name, Integer)                              \
+  inline Integer __##Float##2##name##_rn(Float x) { return (Integer)rint##f(x); }  \
+  inline Integer __##Float##2##name##_rz(Float x) { return (Integer)x; }           \
+  inline Integer __##Float##2##name##_ru(Float x) { return (Integer)ceil##f(x); }  \
+  inline Integer __##Float##2##name##_rd(Float x) { return (Integer)floor##f(x); } \
   SAFETILE_ROUNDED(Float, __##name##2##Float, (Integer x), Float(x))
 SAFETILE_CONVERSIONS(float, f, int, int)
 SAFETILE_CONVERSIONS(float, f, uint, unsigned)

@@ -3,6 +3,8 @@
 
 using cudaTextureObject_t = unsigned long long;
 using cudaSurfaceObject_t = unsigned long long;
+using CUtexObject = unsigned long long;
+using CUsurfObject = unsigned long long;
 enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
 enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cudaBoundaryModeTrap };
 enum { cudaTextureType1D = 1, cudaTextureType2D, cudaTextureType3D };
@@ -21,12 +23,12 @@ struct __attribute__((device_builtin_surface_type)) surface {};
   void name(T*, Rest...);                                                     \
   template <class T, int dimensions, cudaTextureReadMode mode, class... Rest> \
   T name(texture<T, dimensions, mode>, Rest...);
-#define SAFETILE_TEXTURE(shape)       \
-  SAFETILE_FETCH(tex##shape)          \
-  SAFETILE_FETCH(tex##shape##Lod)     \
-  SAFETILE_FETCH(tex##shape##Grad)    \
-  SAFETILE_FETCH(surf##shape##read)   \
-  template <class T, class... Rest>   \
+#define SAFETILE_TEXTURE(shape)     \
+  SAFETILE_FETCH(tex##shape)        \
+  SAFETILE_FETCH(tex##shape##Lod)   \
+  SAFETILE_FETCH(tex##shape##Grad)  \
+  SAFETILE_FETCH(surf##shape##read) \
+  template <class T, class... Rest> \
   void surf##shape##write(T, Rest...);
 
 SAFETILE_FETCH(tex1Dfetch)
