@@ -1,0 +1,174 @@
+#include <algorithm>
+
+#include "translate/lift/passes/passes.hpp"
+
+namespace safetile::detail::port::lifter {
+namespace {
+
+constexpr std::size_t most_listed_turns = 40;
+
+// `variable += step`, the only assignment to it in a loop, in every turn.
+struct Advance {
+  std::size_t at;
+  Expr step;  ///< Null if the new value is no sum.
+};
+
+Expr signed_step(const Expr& step, bool is_subtracted) {
+  const Expr bare = uncast(step);
+  const Expr wide = cast(Type::i64, as_integer(bare) && bare->type == Type::u32 ? cast(Type::i32, bare) : bare);
+  return is_subtracted ? make(Op::negate, {wide}) : wide;
+}
+
+class LoopFinder {
+ public:
+  LoopFinder(Kernel& kernel, Block& block, std::size_t at)
+      : kernel_(kernel), block_(block), at_(at), loop_(block[at]), changing_(assigned_variables(loop_.body)) {
+    changing_.merge(declared_variables(loop_.body));
+  }
+
+  void run() {
+    const Expr condition = loop_.args[0];
+    if (!is_comparison(condition) || !is_wide_integer(condition->args[0]->type)) return;
+    for (const int side : {0, 1}) {
+      const Expr variable = uncast(condition->args[side]);
+      if (variable->op != Op::variable || !is_invariant(condition->args[1 - side])) continue;
+      const auto advance = advance_of(variable->id);
+      if (!advance || mentions(Statements(loop_.body).subspan(advance->at + 1), variable->id)) continue;
+      if (advance->step ? count(variable, *advance, side) : list_turns(variable, *advance)) return;
+    }
+  }
+
+ private:
+  bool is_invariant(const Expr& expr) const {
+    const std::set<int> written = written_buffers(kernel_.body);
+    return !contains(expr, [&](const Expr& part) {
+      if (part->op == Op::variable) return changing_.contains(part->id);
+      if (!is_access(part)) return is_lane_exchange(part);
+      const bool is_shared_out = contains(loop_.body, Kind::barrier) ? written.contains(part->id)
+                                                                     : written_buffers(loop_.body).contains(part->id);
+      return is_shared_out || kernel_.buffers[part->id].is_volatile;
+    });
+  }
+
+  const Statement* declaration(int variable) const {
+    for (std::size_t i = at_; i-- > 0;) {
+      if (block_[i].kind == Kind::let && block_[i].id == variable) return &block_[i];
+      if (assigned_variables({&block_[i], 1}).contains(variable)) return nullptr;
+    }
+    return nullptr;
+  }
+
+  std::optional<Advance> advance_of(int variable) const {
+    const Statements after = Statements(block_).subspan(at_ + 1);
+    if (declaration(variable) == nullptr || mentions(after, variable) || assigned_variables(after).contains(variable))
+      return std::nullopt;
+    int assignments = 0;
+    visit_statements(loop_.body, [&](const Statement& inner) {
+      assignments += inner.kind == Kind::assign && inner.id == variable ? 1 : 0;
+    });
+    const auto found = std::ranges::find_if(
+        loop_.body, [&](const Statement& inner) { return inner.kind == Kind::assign && inner.id == variable; });
+    if (assignments != 1 || found == loop_.body.end()) return std::nullopt;
+    Advance advance{static_cast<std::size_t>(found - loop_.body.begin()), nullptr};
+    const Expr next = uncast(found->args[0]);
+    for (const int side : {0, 1}) {
+      const bool is_sum = next->op == Op::add || (next->op == Op::sub && side == 0);
+      if (is_sum && is_variable(uncast(next->args[side]), variable) && is_invariant(next->args[1 - side]))
+        advance.step = signed_step(next->args[1 - side], next->op == Op::sub);
+    }
+    return advance;
+  }
+
+  Expr make_counted(const Expr& variable, const Advance& advance) {
+    const Variable original = kernel_.variables[variable->id];
+    const Expr counter = kernel_.add_variable(original.name, Type::i64);
+    kernel_.variables[variable->id].is_temporary = true;
+    loop_.body.erase(loop_.body.begin() + static_cast<std::ptrdiff_t>(advance.at));
+    substitute(loop_.body, variable->id, cast(variable->type, counter));
+    loop_.kind = Kind::counted;
+    loop_.id = counter->id;
+    return counter;
+  }
+
+  bool count(const Expr& variable, const Advance& advance, int side) {
+    const Expr condition = loop_.args[0];
+    const bool descends = advance.step->op == Op::negate || as_integer(advance.step).value_or(1) < 0;
+    const bool is_ordered = (condition->op == Op::lt || condition->op == Op::le) && descends == (side == 1);
+    const bool is_unit = is_number(advance.step, 1) || is_number(advance.step, -1);
+    // An unsigned counter that descends may end by wrapping.
+    const bool may_wrap = descends && is_unsigned(condition->args[0]->type) && (!is_unit || condition->op == Op::le);
+    if (!(is_ordered || (condition->op == Op::ne && is_unit)) || may_wrap || is_number(advance.step, 0)) return false;
+    Expr bound = condition->args[1 - side];
+    if (uncast(bound)->type == Type::i32) bound = uncast(bound);
+    const Expr begin = cast(Type::i64, variable);
+    const Expr end = cast(Type::i64, bound) + index(condition->op != Op::le ? 0 : descends ? -1 : 1);
+    const Expr counter = make_counted(variable, advance);
+    loop_.args = {begin, end, advance.step};
+    close_inductions(counter - begin, advance.step);
+    return true;
+  }
+
+  void close_inductions(const Expr& distance, const Expr& step) {
+    for (const int id : assigned_variables(loop_.body)) {
+      const Variable original = kernel_.variables[id];
+      const auto advance = is_wide_integer(original.type) ? advance_of(id) : std::nullopt;
+      if (!advance || !advance->step || contains(advance->step, Op::load) || contains(step, Op::load)) continue;
+      const auto ratio = as_integer(step) ? divided_exactly(advance->step, *as_integer(step)) : std::nullopt;
+      const Expr moved = same(step, advance->step) ? distance
+                         : ratio                   ? distance * *ratio
+                                                   : distance / step * advance->step;
+      const Expr start = kernel_.variable(id);
+      const Expr before = kernel_.add_variable(original.name, original.type, original.is_temporary);
+      const Expr after = kernel_.add_variable(original.name, original.type, original.is_temporary);
+      changing_.insert({before->id, after->id});
+      kernel_.variables[id].name += "_start";
+      substitute(std::span(loop_.body).first(advance->at), id, before);
+      substitute(std::span(loop_.body).subspan(advance->at), id, after);
+      loop_.body[advance->at].kind = Kind::let;
+      loop_.body[advance->at].id = after->id;
+      loop_.body[advance->at].args = {before + cast(original.type, advance->step)};
+      loop_.body.insert(loop_.body.begin(), let(before, start + cast(original.type, moved)));
+    }
+  }
+
+  // Such as 16, 8, 4, 2, 1.
+  bool list_turns(const Expr& variable, const Advance& advance) {
+    std::vector<std::int64_t> values;
+    for (Expr value = declaration(variable->id)->args[0];;
+         value = substitute(loop_.body[advance.at].args[0], variable->id, value)) {
+      const auto goes_on = as_integer(substitute(loop_.args[0], variable->id, value));
+      if (!as_integer(value) || !goes_on || values.size() > most_listed_turns) return false;
+      if (*goes_on == 0) break;
+      if (std::abs(value->bits) > INT32_MAX) return false;
+      values.push_back(value->bits);
+    }
+    if (values.empty()) {
+      loop_.args[0] = truth(false);
+      return true;
+    }
+    make_counted(variable, advance);
+    loop_.args.clear();
+    loop_.values = std::move(values);
+    return true;
+  }
+
+  Kernel& kernel_;
+  Block& block_;
+  std::size_t at_;
+  Statement& loop_;
+  std::set<int> changing_;
+};
+
+void find_loops(Kernel& kernel, Block& block) {
+  for (std::size_t i = 0; i < block.size(); ++i) {
+    find_loops(kernel, block[i].body);
+    find_loops(kernel, block[i].otherwise);
+    if (block[i].kind == Kind::repeat) LoopFinder(kernel, block, i).run();
+  }
+}
+
+}  // namespace
+
+void find_loops(Kernel& kernel) { find_loops(kernel, kernel.body); }
+
+}  // namespace safetile::detail::port::lifter

@@ -1,0 +1,147 @@
+#include <algorithm>
+
+#include "translate/lift/ir/algebra.hpp"
+#include "translate/lift/ir/shapes.hpp"
+#include "translate/lift/passes/passes.hpp"
+
+namespace safetile::detail::port::lifter {
+namespace {
+
+class Predicator {
+ public:
+  explicit Predicator(Kernel& kernel) : kernel_(kernel), algebra_(kernel), shapes_(kernel) {}
+
+  void walk(Block& block, const Exprs& mask) {
+    // What a barrier's comment says is gone with it.
+    std::erase_if(block, [](const Statement& statement) { return statement.kind == Kind::barrier; });
+    replace_each(block, [&](Statement statement, Block& result) {
+      const bool is_edge_branch =
+          statement.kind == Kind::branch && kernel_.bounded_axis(conjuncts(statement.args[0]).at(0)) >= 0;
+      if (is_edge_branch || shapes_.diverges(statement)) {
+        return statement.kind == Kind::branch ? flatten(std::move(statement), mask, result)
+                                              : repeat(std::move(statement), mask, result);
+      }
+      for (Expr& arg : statement.args) arg = masked(arg, mask);
+      if (statement.kind == Kind::let) variable_depths_[statement.id] = mask.size();
+      if (statement.kind == Kind::declare) array_depths_[statement.id] = mask.size();
+      if (statement.kind == Kind::assign) {
+        const Expr applies = since(mask, variable_depths_.at(statement.id));
+        if (statement.args[0]->op == Op::atomic) statement.args[0] = named("old", statement.args[0], result);
+        statement.args[0] = select(applies, statement.args[0], kernel_.variable(statement.id));
+      }
+      const auto is_edge = [&](const Expr& part) { return kernel_.bounded_axis(part) >= 0; };
+      if (statement.kind == Kind::check &&
+          !(algebra_.is_invariant(statement.args[0]) && std::ranges::all_of(mask, is_edge)))
+        statement.args[0] = make(Op::either, {invert(conjunction(mask)), statement.args[0]});
+      walk(statement.body, mask);
+      walk(statement.otherwise, mask);
+      result.push_back(std::move(statement));
+    });
+  }
+
+ private:
+  static Expr since(const Exprs& mask, std::size_t depth) {
+    return conjunction({mask.begin() + static_cast<std::ptrdiff_t>(depth), mask.end()});
+  }
+
+  static Exprs with(Exprs mask, const Expr& condition) {
+    for (const Expr& part : conjuncts(condition)) mask.push_back(part);
+    return mask;
+  }
+
+  Expr named(const std::string& name, const Expr& value, Block& result) {
+    const Expr variable = kernel_.add_variable(name, value->type, true);
+    result.push_back(let(variable, value));
+    return variable;
+  }
+
+  bool depends_on(const Expr& position, int axis) const {
+    const int along = kernel_.axes[axis].position;
+    return contains(position, [&](const Expr& part) {
+      if (part->op != Op::variable && part->op != Op::global && !is_lane_exchange(part)) return false;
+      const Shape shape = shapes_.of(part);
+      return along >= 0 && !shape.empty() && shape[along] > 1;
+    });
+  }
+
+  Expr mask_of(const Expr& access, Exprs mask) {
+    const Buffer& buffer = kernel_.buffers[access->id];
+    const Expr& position = access->args[index_arg];
+    if (buffer.space == Space::local)
+      return access->op == Op::load ? truth(true) : since(mask, array_depths_.at(access->id));
+    if (access->op == Op::load && buffer.space == Space::shared) {
+      const Interval reach = algebra_.range(algebra_.of(position));
+      if (reach.low >= 0 && reach.high < buffer.size) return truth(true);
+    }
+    // Each program has a live lane along each axis, so a load need not ask about an axis that it ignores.
+    std::erase_if(mask, [&](const Expr& part) {
+      const int axis = kernel_.bounded_axis(part);
+      return axis >= 0 && (kernel_.axes[axis].lanes == 1 || (access->op == Op::load && !depends_on(position, axis)));
+    });
+    return conjunction(mask);
+  }
+
+  Expr masked(const Expr& expr, const Exprs& mask) {
+    Exprs args;
+    for (const Expr& arg : expr->args) {
+      const bool is_arm = expr->op >= Op::both && expr->op <= Op::select && !args.empty();
+      const bool if_true = expr->op != Op::either && args.size() == 1;
+      args.push_back(is_arm && contains(arg, Op::load) ? masked(arg, with(mask, if_true ? args[0] : invert(args[0])))
+                                                       : masked(arg, mask));
+    }
+    if (is_access(expr)) args[mask_arg] = mask_of(expr, mask);
+    if (expr->op == Op::warp && expr->name == "ballot") args[0] = both(conjunction(mask), args[0]);
+    if (expr->op == Op::fold && expr->id < 0) args[0] = select(conjunction(mask), args[0], number(expr->type, 0));
+    // The load's padding does what the selection did.
+    if (expr->op == Op::select && args[1]->op == Op::load && args[2]->op == Op::constant &&
+        kernel_.buffers[args[1]->id].space == Space::global && expr->args[1]->op == Op::load &&
+        same(args[1]->args[data_arg], number(expr->type, 0)))
+      return with_args(args[1], {args[1]->args[mask_arg], args[2], args[1]->args[index_arg]});
+    return with_args(expr, std::move(args));
+  }
+
+  // Bounds stay apart from each other, since a view's extent may make one of them needless.
+  Exprs entered(Exprs mask, const Expr& condition, Block& result) {
+    Expr rest = truth(true);
+    for (const Expr& part : conjuncts(condition)) {
+      const bool is_fixed_name = part->op == Op::variable && algebra_.definition(part->id);
+      if (is_fixed_name || (is_comparison(part) && algebra_.facts_of(part) && !contains(part, Op::load))) {
+        mask.push_back(part);
+      } else {
+        rest = both(rest, masked(part, with(mask, rest)));
+      }
+    }
+    if (!is_number(rest, 1)) mask.push_back(named("active", rest, result));
+    return mask;
+  }
+
+  void flatten(Statement choice, const Exprs& mask, Block& result) {
+    const Exprs taken = entered(mask, choice.args[0], result);
+    walk(choice.body, taken);
+    walk(choice.otherwise, with(mask, invert(since(taken, mask.size()))));
+    append(result, std::move(choice.body));
+    append(result, std::move(choice.otherwise));
+  }
+
+  void repeat(Statement loop, const Exprs& mask, Block& result) {
+    const Expr live = kernel_.add_variable("live", Type::boolean);
+    result.push_back(let(live, both(conjunction(mask), masked(loop.args[0], mask))));
+    const Exprs inner = with(mask, live);
+    walk(loop.body, inner);
+    loop.body.push_back(assign(live, both(live, masked(loop.args[0], inner))));
+    loop.args[0] = make({.op = Op::fold, .type = Type::boolean, .args = {live}, .name = "reduce_any"});
+    result.push_back(std::move(loop));
+  }
+
+  Kernel& kernel_;
+  Algebra algebra_;
+  Shapes shapes_;
+  std::map<int, std::size_t> variable_depths_;
+  std::map<int, std::size_t> array_depths_;
+};
+
+}  // namespace
+
+void predicate(Kernel& kernel) { Predicator(kernel).walk(kernel.body, {}); }
+
+}  // namespace safetile::detail::port::lifter

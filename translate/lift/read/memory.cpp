@@ -1,0 +1,353 @@
+#include "translate/lift/read/memory.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace safetile::detail::port::lifter {
+namespace {
+
+constexpr std::size_t most_statements = 60000;
+constexpr std::int64_t largest_private_array = 1024;
+
+std::int64_t end_of(const Value& value) {
+  std::int64_t end = 0;
+  for (const Leaf& leaf : value) end = std::max(end, leaf.end());
+  return end;
+}
+
+// A copy through another type, as of eight halves through an int4, need not be taken apart and put together.
+bool is_other_packing(const Value& value, const Layout& layout) {
+  if (!layout.is_record || value.empty() || layout.has_pointer() || bytes_within(value, 0, layout.size) != layout.size)
+    return false;
+  return std::ranges::all_of(value, [&](const Leaf& leaf) {
+    return leaf.number && leaf.number->type == value[0].number->type && leaf.number->type != layout.element() &&
+           is_float(leaf.number->type);
+  });
+}
+
+}  // namespace
+
+void Memory::refuse(std::string construct, std::string advice) const {
+  throw Refusal{place, std::move(construct), std::move(advice)};
+}
+
+void Memory::emit(Statement statement) {
+  if (++emitted_ > most_statements)
+    refuse("a kernel that is too large once its functions are inlined", "split it into several kernels");
+  if (statement.place.line == 0) statement.place = place;
+  block_->push_back(std::move(statement));
+}
+
+Block Memory::capture(const std::function<void()>& write) {
+  Block inner;
+  Block* const outer = std::exchange(block_, &inner);
+  ++depth_;
+  write();
+  --depth_;
+  block_ = outer;
+  return inner;
+}
+
+Expr Memory::kept(const Expr& value) {
+  if (value->op == Op::constant) return value;
+  const Expr variable = kernel_.add_variable("value", value->type, true);
+  emit(let(variable, value));
+  return variable;
+}
+
+Pointer Memory::kept(Pointer pointer) {
+  for (Expr* part : {&pointer.elements, &pointer.bytes, &pointer.present}) *part = kept(*part);
+  return pointer;
+}
+
+Value Memory::kept(Value value) {
+  for (Leaf& leaf : value) {
+    if (leaf.number) leaf.number = kept(leaf.number);
+    if (leaf.pointer) leaf.pointer = kept(*leaf.pointer);
+  }
+  return value;
+}
+
+Pointer Memory::add_buffer(Buffer buffer, bool is_untyped) {
+  const int id = static_cast<int>(kernel_.buffers.size());
+  keys_[id] = std::to_string(id) + buffer.name;
+  if (const auto found = retyped_.find(keys_[id]); found != retyped_.end()) {
+    buffer.size = (buffer.size * size_of(buffer.element) + size_of(found->second) - 1) / size_of(found->second);
+    buffer.element = found->second;
+  } else if (is_untyped) {
+    untyped_.insert(id);
+  }
+  buffer.place = place;
+  kernel_.buffers.push_back(std::move(buffer));
+  return {.to = Pointer::To::buffer, .id = id};
+}
+
+Pointer Memory::add_array(const std::string& name, const Layout& layout, const Value& initial) {
+  if (layout.has_pointer()) refuse("an array of pointers, " + name, "index one array by offsets instead");
+  const Type element = layout.element();
+  const std::int64_t size = layout.size / size_of(element);
+  if (size > largest_private_array)
+    refuse("a private array of " + std::to_string(size) + " elements, " + name, "keep it in a tensor of scratch space");
+  const Pointer array = add_buffer({.name = name, .element = element, .space = Space::local, .size = size}, false);
+  emit({.kind = Kind::declare, .id = array.id});
+  for (const Leaf& leaf : initial) {
+    if (size_of(leaf.number->type) < element_size(array)) {
+      store(array, initial);
+      break;
+    }
+    if (!same(leaf.number, number(leaf.number->type, 0))) store(array, {leaf});
+  }
+  return array;
+}
+
+Pointer Memory::add_object(const std::string& name, const Layout& layout, const Value& initial, bool is_temporary) {
+  if (layout.has_array) return add_array(name, layout, initial);
+  std::vector<Field> fields = layout.fields;
+  if (is_other_packing(initial, layout)) {
+    fields.clear();
+    for (const Leaf& leaf : initial)
+      fields.push_back({leaf.offset, leaf.number->type, '_' + std::to_string(fields.size())});
+  }
+  Object object;
+  const auto declare = [&](const std::string& variable_name, const Expr& value) {
+    const Expr variable = kernel_.add_variable(variable_name, value->type, is_temporary);
+    emit(let(variable, value));
+    return variable;
+  };
+  for (const Field& field : fields) {
+    const std::string whole = fields.size() == 1 ? name : name + field.suffix;
+    if (field.pointee_alignment == 0) {
+      object.numbers.push_back({field.offset, declare(whole, number_at(initial, field.offset, field.type))});
+    } else {
+      object.pointers.emplace(field.offset, PointerSlot{field.pointee_alignment,
+                                                        depth_,
+                                                        {},
+                                                        declare(whole + "_offset", index(0)),
+                                                        declare(whole + "_bytes", index(0)),
+                                                        declare("has_" + whole, truth(false))});
+    }
+  }
+  for (const Leaf& leaf : initial) {
+    if (leaf.pointer && object.pointers.contains(leaf.offset))
+      write_slot(object.pointers.at(leaf.offset), *leaf.pointer);
+  }
+  objects_.push_back(std::move(object));
+  return {.to = Pointer::To::object, .id = static_cast<int>(objects_.size()) - 1};
+}
+
+int Memory::element_size(const Pointer& pointer) const {
+  return pointer.to == Pointer::To::buffer ? size_of(kernel_.buffers[pointer.id].element) : 1;
+}
+
+Pointer Memory::advanced(Pointer pointer, const Expr& count, std::int64_t size) const {
+  const Expr steps = cast(Type::i64, count);
+  const int unit = element_size(pointer);
+  if (pointer.to == Pointer::To::buffer && size % unit == 0) {
+    pointer.elements = pointer.elements + steps * index(size / unit);
+  } else {
+    pointer.bytes = pointer.bytes + steps * index(size);
+  }
+  return pointer;
+}
+
+Expr Memory::distance(const Pointer& from, const Pointer& to) const {
+  if (from.to != to.to || from.id != to.id)
+    refuse("a comparison of pointers into different arrays", "decide this on the host, and pass a flag");
+  return (to.elements - from.elements) * index(element_size(to)) + (to.bytes - from.bytes);
+}
+
+Pointer Memory::chosen(const Expr& condition, const Pointer& a, const Pointer& b) const {
+  if (const auto known = as_integer(condition)) return *known != 0 ? a : b;
+  const bool has_a = a.to != Pointer::To::nothing;
+  const bool has_b = b.to != Pointer::To::nothing;
+  if (has_a && has_b && (a.to != b.to || a.id != b.id || a.function != b.function))
+    refuse("a pointer that may point into either of two arrays",
+           "choose between the values, or between offsets in one array");
+  Pointer result = has_a ? a : b;
+  result.present = select(condition, has_a ? a.present : truth(false), has_b ? b.present : truth(false));
+  if (has_a && has_b) {
+    result.elements = select(condition, a.elements, b.elements);
+    result.bytes = select(condition, a.bytes, b.bytes);
+  }
+  return result;
+}
+
+Pointer Memory::read_slot(const PointerSlot& slot) const {
+  Pointer pointer = slot.base;
+  if (pointer.to != Pointer::To::buffer) return pointer;
+  pointer.elements = slot.elements;
+  pointer.bytes = slot.alignment < element_size(pointer) ? slot.bytes : index(0);
+  pointer.present = slot.present;
+  return pointer;
+}
+
+void Memory::write_slot(PointerSlot& slot, const Pointer& pointer) {
+  const Pointer& base = slot.base;
+  const bool is_same = base.to == Pointer::To::buffer && pointer.to == base.to && pointer.id == base.id;
+  // A slot that holds no buffer is known while the source is read, which a loop or a branch would undo.
+  const bool is_first = base.to == Pointer::To::nothing && pointer.to == Pointer::To::buffer;
+  if (pointer.to == Pointer::To::nothing && base.to != Pointer::To::object && base.to != Pointer::To::function)
+    return emit(assign(slot.present, truth(false)));
+  if (!is_same && !is_first && depth_ != slot.depth)
+    refuse("a pointer that a branch or loop moves to another array", "use one array, and change an offset into it");
+  slot.base = pointer.to == Pointer::To::buffer ? pointer : kept(pointer);
+  if (pointer.to != Pointer::To::buffer) return;
+  const int unit = element_size(pointer);
+  if (slot.alignment < unit) {
+    emit(assign(slot.elements, pointer.elements));
+    emit(assign(slot.bytes, pointer.bytes));
+  } else {
+    emit(assign(slot.elements,
+                pointer.elements + divided_exactly(pointer.bytes, unit).value_or(pointer.bytes / index(unit))));
+  }
+  if (!same(slot.present, pointer.present)) emit(assign(slot.present, pointer.present));
+}
+
+Value Memory::load_object(const Object& object, std::int64_t offset, const Layout& layout) const {
+  Value value;
+  for (const NumberSlot& slot : object.numbers) {
+    const Leaf leaf{slot.offset - offset, slot.variable};
+    if (leaf.end() > 0 && leaf.offset < layout.size) value.push_back(leaf);
+  }
+  for (const auto& [at, slot] : object.pointers) {
+    if (at >= offset && at < offset + layout.size) value.push_back({at - offset, nullptr, read_slot(slot)});
+  }
+  return value;
+}
+
+void Memory::store_object(int id, std::int64_t offset, const Value& value) {
+  const Value placed = shifted(value, offset);
+  for (const NumberSlot& slot : objects_[id].numbers) {
+    if (bytes_within(placed, slot.offset, size_of(slot.variable->type)) > 0)
+      emit(assign(slot.variable, overwritten(slot.variable, slot.offset, placed)));
+  }
+  for (const Leaf& leaf : placed) {
+    if (leaf.pointer.has_value() != objects_[id].pointers.contains(leaf.offset))
+      refuse("a pointer that is used as a number", "keep an index instead of an address");
+    if (leaf.pointer) write_slot(objects_[id].pointers.at(leaf.offset), *leaf.pointer);
+  }
+}
+
+std::vector<std::pair<std::int64_t, Expr>> Memory::candidates(const Pointer& pointer, std::int64_t size) const {
+  if (const auto known = as_integer(pointer.bytes)) return {{*known, truth(true)}};
+  const Object& object = objects_[pointer.id];
+  if (!object.pointers.empty() || object.numbers.empty())
+    refuse("a computed offset into a struct that holds pointers", "name the field instead");
+  const auto turn = divided_exactly(pointer.bytes, size);
+  if (!turn) refuse("a computed byte offset into a variable", "index it by whole elements");
+  std::vector<std::pair<std::int64_t, Expr>> found;
+  const NumberSlot& last = object.numbers.back();
+  for (std::int64_t at = 0; at < last.offset + size_of(last.variable->type); at += size)
+    found.emplace_back(at, make(Op::eq, {*turn, index(at / size)}));
+  return found;
+}
+
+void Memory::retype(int buffer, Type element) const { throw Retype{keys_.at(buffer), element}; }
+
+void Memory::check_target(const Pointer& pointer) const {
+  if (pointer.to != Pointer::To::object && pointer.to != Pointer::To::buffer)
+    refuse("an access through a pointer that is null or unset here", "set it before the loop or branch that uses it");
+}
+
+std::pair<Expr, std::int64_t> Memory::locate(const Pointer& pointer, Type type) {
+  if (untyped_.erase(pointer.id) != 0 && type != kernel_.buffers[pointer.id].element) retype(pointer.id, type);
+  const int unit = element_size(pointer);
+  if (const auto known = as_integer(pointer.bytes)) {
+    const std::int64_t rest = (*known % unit + unit) % unit;
+    return {pointer.elements + index((*known - rest) / unit), rest};
+  }
+  if (const auto whole = divided_exactly(pointer.bytes, unit)) return {pointer.elements + *whole, 0};
+  if (size_of(type) < unit) retype(pointer.id, unsigned_of_size(size_of(type)));
+  // CUDA requires the access to be aligned, so nothing is left over.
+  return {pointer.elements + pointer.bytes / index(unit), 0};
+}
+
+Value Memory::load(const Pointer& pointer, const Layout& layout) {
+  if (layout.fields.empty()) return {};
+  check_target(pointer);
+  Value value;
+  if (pointer.to == Pointer::To::object) {
+    for (const auto& [offset, condition] : candidates(pointer, layout.size)) {
+      const Value there = load_object(objects_[pointer.id], offset, layout);
+      if (is_number(condition, 1)) {
+        value = there;
+        break;
+      }
+      Value merged;
+      for (const Field& field : layout.fields) {
+        const Expr part = number_at(there, field.offset, field.type);
+        merged.push_back(
+            {field.offset, offset == 0 ? part : select(condition, part, number_at(value, field.offset, field.type))});
+      }
+      value = merged;
+    }
+  } else {
+    if (layout.has_pointer())
+      refuse("a pointer that is loaded from memory",
+             "store offsets into one tensor instead, or pass each array as a parameter");
+    const auto [first, rest] = locate(pointer, layout.element());
+    const Type element = kernel_.buffers[pointer.id].element;
+    for (std::int64_t i = 0; i * size_of(element) < rest + layout.size; ++i)
+      value.push_back(
+          {i * size_of(element) - rest, access(Op::load, pointer.id, number(element, 0), first + index(i), place)});
+  }
+  const bool fits = bytes_within(value, -8, layout.size + 16) == bytes_within(value, 0, layout.size);
+  if ((layout.is_record && fits) || layout.has_pointer()) return value;
+  Value typed;
+  for (const Field& field : layout.fields) typed.push_back({field.offset, number_at(value, field.offset, field.type)});
+  return typed;
+}
+
+void Memory::store(const Pointer& pointer, const Value& value) {
+  if (value.empty()) return;
+  check_target(pointer);
+  if (pointer.to == Pointer::To::object) {
+    for (const auto& [offset, condition] : candidates(pointer, end_of(value))) {
+      if (is_number(condition, 1)) return store_object(pointer.id, offset, value);
+      const std::int64_t at = offset;
+      emit(branch(condition, capture([&] { store_object(pointer.id, at, value); })));
+    }
+    return;
+  }
+  Layout written;
+  for (const Leaf& leaf : value) {
+    if (leaf.pointer) refuse("a pointer that is stored in memory", "store its offset instead");
+    written.fields.push_back({leaf.offset, leaf.number->type});
+  }
+  const auto [first, rest] = locate(pointer, written.element());
+  const Value placed = shifted(value, rest);
+  const Type element = kernel_.buffers[pointer.id].element;
+  const int unit = size_of(element);
+  for (std::int64_t i = 0; i * unit < end_of(placed); ++i) {
+    const std::int64_t covered = bytes_within(placed, i * unit, unit);
+    if (covered == 0) continue;
+    if (covered < unit) retype(pointer.id, unsigned_of_size(std::min(size_of(written.element()), unit / 2)));
+    emit(effect(access(Op::store, pointer.id, number_at(placed, i * unit, element), first + index(i), place)));
+  }
+}
+
+Expr Memory::atomic(const Pointer& pointer, const std::string& how, const Expr& value, const Expr& expected) {
+  if (pointer.to != Pointer::To::buffer || kernel_.buffers[pointer.id].space == Space::local)
+    refuse("an atomic on a thread's own variable", "use plain arithmetic");
+  const auto [position, rest] = locate(pointer, value->type);
+  const Type element = kernel_.buffers[pointer.id].element;
+  const bool only_moves_bits = how == "exchange" || how == "compare_exchange";
+  const bool ignores_sign = is_integer(element) && is_integer(value->type) && how != "min" && how != "max";
+  if (rest != 0 || size_of(element) != size_of(value->type) ||
+      (element != value->type && !only_moves_bits && !ignores_sign)) {
+    if (!retyped_.contains(keys_.at(pointer.id))) retype(pointer.id, value->type);
+    refuse("atomics of several types on " + kernel_.buffers[pointer.id].name, "give each type an array of its own");
+  }
+  Node node = *access(Op::atomic, pointer.id, bitcast(element, value), position, place);
+  node.name = how;
+  if (expected) node.args.push_back(bitcast(element, expected));
+  const Expr old = kernel_.add_variable("old", element, true);
+  emit(let(old, make(std::move(node))));
+  return bitcast(value->type, old);
+}
+
+void Memory::mark_volatile(const Pointer& pointer) {
+  if (pointer.to == Pointer::To::buffer) kernel_.buffers[pointer.id].is_volatile = true;
+}
+
+}  // namespace safetile::detail::port::lifter

@@ -1,0 +1,94 @@
+// Turns reads and writes through C++ pointers into statements on variables and buffers.
+#pragma once
+
+#include <map>
+
+#include "translate/lift/ir/kernel.hpp"
+#include "translate/lift/read/bytes.hpp"
+
+namespace safetile::detail::port::lifter {
+
+/// Thrown when a buffer's accesses need another element type. The kernel is then read again.
+struct Retype {
+  std::string buffer;
+  Type element;
+};
+
+class Memory {
+ public:
+  Memory(Kernel& kernel, const std::map<std::string, Type>& retyped) : kernel_(kernel), retyped_(retyped) {}
+
+  /// The source that is being read.
+  Place place;
+  [[noreturn]] void refuse(std::string construct, std::string advice) const;
+
+  void emit(Statement statement);
+  /// The statements that `write` emits.
+  Block capture(const std::function<void()>& write);
+  Block& statements() { return *block_; }
+
+  /// The same, safe from later assignments and stores.
+  Expr kept(const Expr& value);
+  Pointer kept(Pointer pointer);
+  Value kept(Value value);
+
+  /// If `is_untyped`, as behind a `void*`, the first access chooses the element type.
+  Pointer add_buffer(Buffer buffer, bool is_untyped);
+  /// A thread's own object, which starts as `initial` and elsewhere as zeros.
+  Pointer add_object(const std::string& name, const Layout& layout, const Value& initial, bool is_temporary);
+
+  Pointer advanced(Pointer pointer, const Expr& count, std::int64_t size) const;
+  /// In bytes.
+  Expr distance(const Pointer& from, const Pointer& to) const;
+  Pointer chosen(const Expr& condition, const Pointer& a, const Pointer& b) const;
+
+  Value load(const Pointer& pointer, const Layout& layout);
+  void store(const Pointer& pointer, const Value& value);
+  /// Gives the old value.
+  Expr atomic(const Pointer& pointer, const std::string& how, const Expr& value, const Expr& expected);
+  void mark_volatile(const Pointer& pointer);
+
+ private:
+  struct NumberSlot {
+    std::int64_t offset;
+    Expr variable;
+  };
+  // What it points into is fixed by its first value; only its distance and presence are variables.
+  struct PointerSlot {
+    int alignment;
+    int depth;
+    Pointer base;
+    Expr elements;
+    Expr bytes;
+    Expr present;
+  };
+  struct Object {
+    std::vector<NumberSlot> numbers;
+    std::map<std::int64_t, PointerSlot> pointers;
+  };
+
+  Pointer add_array(const std::string& name, const Layout& layout, const Value& initial);
+  Pointer read_slot(const PointerSlot& slot) const;
+  void write_slot(PointerSlot& slot, const Pointer& pointer);
+  Value load_object(const Object& object, std::int64_t offset, const Layout& layout) const;
+  void store_object(int id, std::int64_t offset, const Value& value);
+  /// The offsets that a pointer into an object may have, each with its condition.
+  std::vector<std::pair<std::int64_t, Expr>> candidates(const Pointer& pointer, std::int64_t size) const;
+
+  /// The element at which an access of `type` starts, and how many bytes into it.
+  std::pair<Expr, std::int64_t> locate(const Pointer& pointer, Type type);
+  [[noreturn]] void retype(int buffer, Type element) const;
+  int element_size(const Pointer& pointer) const;
+  void check_target(const Pointer& pointer) const;
+
+  Kernel& kernel_;
+  const std::map<std::string, Type>& retyped_;
+  Block* block_ = &kernel_.body;
+  int depth_ = 0;
+  std::size_t emitted_ = 0;
+  std::vector<Object> objects_;
+  std::set<int> untyped_;
+  std::map<int, std::string> keys_;
+};
+
+}  // namespace safetile::detail::port::lifter
