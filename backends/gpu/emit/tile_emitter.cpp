@@ -10,6 +10,7 @@
 #include "backends/gpu/emit/product.hpp"
 #include "backends/gpu/emit/resident.hpp"
 #include "backends/gpu/emit/shared_access.hpp"
+#include "backends/gpu/lanes/sites.hpp"
 #include "backends/gpu/passes/split_for_interior.hpp"
 #include "ir/diagnostics.hpp"
 
@@ -340,10 +341,9 @@ void TileEmitter::emit_branch(const Op& op) {
 
 Reg TileEmitter::trips(const Op& loop) {
   // Room is left to count a ring's stages past the end.
-  const bool fits =
-      context.lanes
-          ? context.analysis.fits_32_bits(loop.operands[0])
-          : context.analysis.facts.interval(loop.operands[0]).is_within({-ir::narrow_limit, ir::narrow_limit + 1024});
+  bool fits = context.analysis.facts.interval(loop.operands[0]).is_within({-ir::narrow_limit, ir::narrow_limit + 1024});
+  if (context.lanes)
+    fits = context.analysis.fits_32_bits(loop.operands[0]) && !has_long_offsets(context.analysis, loop);
   return builder.cast(context.values.scalar(loop.operands[0]), fits ? DType::i32 : DType::i64);
 }
 

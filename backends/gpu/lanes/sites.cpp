@@ -41,4 +41,11 @@ std::optional<Site> site_of(const Analysis& analysis, const Op& op) {
               .has_short_offset = true};
 }
 
+bool has_long_offsets(const Analysis& analysis, const Op& loop) {
+  return std::ranges::any_of(loop.regions[0].ops, [&](const Op& op) {
+    const std::optional<Site> site = site_of(analysis, op);
+    return site && !site->has_short_offset;
+  });
+}
+
 }  // namespace safetile::detail::gpu

@@ -21,4 +21,7 @@ struct Site {
 
 std::optional<Site> site_of(const Analysis& analysis, const Op& op);
 
+/// Whether a loop's own accesses add up addresses in 64 bits. Its counter should then have as many.
+bool has_long_offsets(const Analysis& analysis, const Op& loop);
+
 }  // namespace safetile::detail::gpu
