@@ -100,9 +100,10 @@ int Algebra::atom_for(const Expr& expr) {
 
 Polynomial Algebra::of_counter(const Expr& variable, const Counter& counter) {
   const auto bounded = [&](const Expr& expr, Interval interval) {
-    const int number = atom_for(expr);
-    atoms_[number].range = interval;
-    return number;
+    Dependence varies = dependence(expr);
+    if (expr != variable) varies = {.on_turn = true};
+    atoms_.push_back({expr, varies, interval});
+    return static_cast<int>(atoms_.size()) - 1;
   };
   if (!counter.values.empty())
     return Polynomial::term({bounded(variable, {std::ranges::min(counter.values), std::ranges::max(counter.values)})});
@@ -120,7 +121,7 @@ Polynomial Algebra::of_counter(const Expr& variable, const Counter& counter) {
   const int turn =
       bounded(distance / counter.bounds[2],
               {0, span >= Interval::huge ? span : (span - 1) / std::max<std::int64_t>(known.value_or(1), 1)});
-  atoms_[turn].varies = {.on_turn = true};
+
   if (known) strides_[turn] = {*known, distance};
   return begin + step * Polynomial::term({turn});
 }

@@ -116,6 +116,10 @@ class Trial {
       case Op::grid: return Cell{2, Certainty::sampled};
       default: break;
     }
+    // A parameter that is tested for one value selects a mode, which may come with a grid of its own.
+    if ((expr->op == Op::eq || expr->op == Op::ne) && uncast(expr->args[0])->op == Op::parameter &&
+        as_integer(expr->args[1]))
+      return Cell{0, Certainty::lost};
     std::vector<Cells> operands;
     for (const Expr& arg : expr->args) {
       const bool is_arm =

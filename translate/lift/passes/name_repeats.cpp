@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "translate/lift/ir/algebra.hpp"
+#include "translate/lift/passes/grid.hpp"
 #include "translate/lift/passes/passes.hpp"
 
 namespace safetile::detail::port::lifter {
@@ -96,6 +97,9 @@ void name_repeats(Kernel& kernel) {
   for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
     const std::string& name = kernel.axes[axis].name;
     name_index(kernel, leaf(Op::global, axis), "index_" + name);
+    const Expr program = leaf(Op::block, axis);
+    const int lanes = kernel.axes[axis].lanes;
+    replace_leaf(kernel, Op::global, axis, lanes == 1 ? program : program * index(lanes) + leaf(Op::thread, axis));
     name_index(kernel, leaf(Op::thread, axis), "thread_" + name);
     name_index(kernel, leaf(Op::block, axis), "block_" + name);
   }

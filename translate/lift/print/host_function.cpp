@@ -12,13 +12,13 @@ namespace {
 class HostPrinter {
  public:
   HostPrinter(const Kernel& kernel, const LaunchPlan& plan) : kernel_(kernel), plan_(plan) {
-    names_.take(kernel.name + "_kernel");
+    names_.take(plan.kernel_name);
     for (const Argument& argument : kernel.arguments) known_[key_of(argument)] = names_.take(argument.host.name);
     grid_ = names_.take("grid");
   }
 
   std::string print() {
-    std::vector<std::string> arguments{kernel_.name + "_kernel"};
+    std::vector<std::string> arguments{plan_.kernel_name};
     for (const auto& [op, id] : plan_.inputs)
       arguments.push_back(op == Op::load ? tensor(id) : text(leaf(op, id)).code);
     std::string launch = fmt::format("st::launch({})", joined(arguments));

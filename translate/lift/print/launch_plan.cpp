@@ -26,7 +26,8 @@ std::optional<std::map<int, int>> grid_of(const Kernel& kernel, Algebra& algebra
 
 }  // namespace
 
-LaunchPlan::LaunchPlan(const Kernel& kernel) {
+LaunchPlan::LaunchPlan(const Kernel& kernel)
+    : kernel_name(kernel.name + (kernel.name.find("ernel") == std::string::npos ? "_kernel" : "_program")) {
   std::set<std::pair<Op, int>> used;
   const auto note = [&](const Expr& expr) {
     if (is_access(expr) && kernel.buffers[expr->id].space == Space::global) used.emplace(Op::load, expr->id);

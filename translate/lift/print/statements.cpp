@@ -160,7 +160,7 @@ std::string KernelPrinter::print() {
     const Expr& value = constants_.at(name);
     constants += fmt::format("constexpr {} {} = {};\n", name_of(value->type), name, literal(*value).code);
   }
-  return fmt::format("{0}inline const st::Kernel {1}_kernel{{\"{1}\", []({2}) {{\n{3}{4}}}}};\n", kernel_.comment,
+  return fmt::format("{}inline const st::Kernel {}{{\"{}\", []({}) {{\n{}{}}}}};\n", kernel_.comment, plan_.kernel_name,
                      kernel_.name, joined(parameters), constants, body);
 }
 

@@ -118,11 +118,7 @@ Text KernelPrinter::text(const Expr& expr) {
     case Op::block: return {fmt::format("st::program_id({})", plan_.grid_axes.at(expr->id))};
     case Op::thread: return counting(kernel_.axes[expr->id].position, kernel_.axes[expr->id].lanes);
     case Op::iota: return counting(expr->id, static_cast<int>(expr->bits));
-    case Op::global: {
-      const Expr program = leaf(Op::block, expr->id);
-      const int lanes = kernel_.axes[expr->id].lanes;
-      return text(lanes == 1 ? program : program * index(lanes) + leaf(Op::thread, expr->id));
-    }
+
     case Op::negate:
     case Op::invert: return unary(*expr, text(args[0]));
     case Op::min:

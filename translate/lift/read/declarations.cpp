@@ -168,7 +168,8 @@ Pointer Reader::declare_global(const clang::VarDecl& variable) {
   const clang::Expr* given = variable.getAnyInitializer();
   if (initial.empty() && !(given != nullptr && type.isConstant(context_))) {
     if (variable.isStaticLocal()) memory_.refuse("the static variable " + name, "pass it as a parameter");
-    if (given != nullptr)
+    const auto* made = llvm::dyn_cast_or_null<clang::CXXConstructExpr>(given);
+    if (given != nullptr && (made == nullptr || made->getNumArgs() != 0))
       kernel_.notes.push_back(name + " is a parameter now: pass a tensor that holds its initial value");
     const std::int64_t bytes = type->isIncompleteType() ? 0 : context_.getTypeSizeInChars(type).getQuantity();
     Pointer tensor = add_tensor(
@@ -185,6 +186,7 @@ Pointer Reader::declare_global(const clang::VarDecl& variable) {
 }
 
 void Reader::declare(const clang::VarDecl& variable) {
+  if (variable.hasAttr<clang::CUDASharedAttr>()) address_of(variable);
   if (!variable.hasLocalStorage() || variable.hasAttr<clang::CUDASharedAttr>()) return;
   const std::string name = variable.getName().empty() ? "value" : variable.getNameAsString();
   const clang::QualType type = variable.getType();

@@ -56,7 +56,12 @@ Expr Memory::kept(const Expr& value) {
 }
 
 Pointer Memory::kept(Pointer pointer) {
-  for (Expr* part : {&pointer.elements, &pointer.bytes, &pointer.present}) *part = kept(*part);
+  // The alignment stays in sight.
+  int alignment = 16;
+  while (!divided_exactly(pointer.bytes, alignment)) alignment /= 2;
+  pointer.bytes = kept(*divided_exactly(pointer.bytes, alignment)) * index(alignment);
+  pointer.elements = kept(pointer.elements);
+  pointer.present = kept(pointer.present);
   return pointer;
 }
 

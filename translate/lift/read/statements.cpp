@@ -66,8 +66,14 @@ void Reader::compound(const clang::CompoundStmt& node) {
         gap(children[i]->getEndLoc(), i + 1 < children.size() ? start_of(*children[i + 1]) : node.getRBracLoc());
     comment += before.leading + after.trailing;
     const std::size_t first = block.size();
+    const std::size_t first_hoisted = hoisted_.size();
     statement(children[i]);
-    if (block.size() > first) block[first].comment.insert(0, std::exchange(comment, {}));
+    if (block.size() > first) {
+      block[first].comment.insert(0, comment);
+    } else if (hoisted_.size() > first_hoisted) {
+      hoisted_[first_hoisted].comment = comment;
+    }
+    comment.clear();
     before = after;
   }
 }
