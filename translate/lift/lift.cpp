@@ -15,10 +15,11 @@ namespace {
 void normalize(Kernel& kernel) {
   simplify(kernel);
   remove_exits(kernel);
-  for (int round = 0; round < 2; ++round) {
+  for (int round = 0; round < 3; ++round) {
     simplify(kernel);
     split_variables(kernel);
     simplify(kernel);
+    require_unsigned_sizes(kernel);
     find_loops(kernel);
   }
   simplify(kernel);
@@ -36,6 +37,7 @@ Attempt make_tile_program(Kernel kernel, const LiftOptions& options, bool splits
   choose_tiles(kernel);
   raise_products(kernel, options.tensor_cores);
   spread_row_loops(kernel);
+  fold_by_ranges(kernel);
   hoist_single_lanes(kernel);
   simplify(kernel);
   predicate(kernel);
@@ -48,6 +50,7 @@ Attempt make_tile_program(Kernel kernel, const LiftOptions& options, bool splits
 }
 
 Port finish(Kernel kernel, const LiftOptions& options) {
+  count_tiles(kernel);
   mark_unrolled_loops(kernel);
   name_repeats(kernel);
   Port port{.name = kernel.name,

@@ -33,7 +33,8 @@ Algebra::Algebra(const Kernel& kernel)
     visit_statements(kernel.body, [&](const Statement& statement) {
       if (!statement.sets_variable() && statement.kind != Kind::counted) return;
       Dependence found = dependences_[statement.id];
-      for (const Expr& arg : statement.args) found |= dependence(arg);
+      // Where a loop ends does not change its counter's values.
+      for (std::size_t i = 0; i < statement.args.size(); i += 2) found |= dependence(statement.args[i]);
       if (statement.kind == Kind::counted) counters_[statement.id] = {statement.args, statement.values};
       const bool is_assigned = assigned.contains(statement.id);
       found.on_turn |= is_assigned || found.on_place || statement.kind == Kind::counted;

@@ -10,6 +10,11 @@ Expr Kernel::add_variable(std::string variable_name, Type type, bool is_temporar
   return variable(static_cast<int>(variables.size()) - 1);
 }
 
+Expr Kernel::add_like(int variable_id) {
+  variables.push_back(Variable(variables[variable_id]));
+  return variable(static_cast<int>(variables.size()) - 1);
+}
+
 Expr Kernel::add_parameter(std::string parameter_name, const Expr& value) {
   parameters.push_back({std::move(parameter_name), value->type, value});
   return leaf(Op::parameter, static_cast<int>(parameters.size()) - 1, value->type);

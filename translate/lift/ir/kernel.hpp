@@ -47,6 +47,7 @@ struct Variable {
   std::string name;
   Type type = Type::i32;
   bool is_temporary = false;  ///< The source has no name worth keeping for it.
+  bool is_offset = false;     ///< Of a pointer.
   bool is_unrolled = false;   ///< The counter of a C++ loop, which runs while the port is traced.
 };
 
@@ -80,7 +81,8 @@ struct Buffer {
   Role role = Role::ref;
   std::vector<ViewAxis> view = {};  ///< Empty for the tensor as it is.
   Expr offset = nullptr;
-  bool is_exact = false;  ///< The view is what the kernel touches, so a tensor that is smaller is an error.
+  bool must_fit = false;  ///< A tensor that is smaller than the view is an error. Otherwise the view is cut.
+  int part_of = -1;       ///< The buffer whose tensor this is another view of.
   int copy_of = -1;       ///< The buffer whose values before the launch this one holds.
 };
 
@@ -124,6 +126,7 @@ struct Kernel {
   std::vector<std::string> notes;
 
   Expr add_variable(std::string variable_name, Type type, bool is_temporary = false);
+  Expr add_like(int variable_id);
   Expr add_parameter(std::string parameter_name, const Expr& value);
   Expr variable(int id) const { return leaf(Op::variable, id, variables[id].type); }
   void require(const Expr& condition, std::string why);

@@ -14,24 +14,60 @@ std::vector<Site>::const_iterator end_of_early_loads(const std::vector<Site>& si
   });
 }
 
-bool read_from_a_copy(Kernel& kernel, int buffer) {
+using Parts = std::map<std::vector<Polynomial>, std::vector<std::size_t>>;
+
+// The accesses from `first` on, grouped by how the grid moves them, if each group has a partition. The launch then
+// checks that the groups do not overlap.
+std::optional<Parts> find_parts(const Kernel& kernel, Algebra& algebra, const std::vector<Site>& sites,
+                                std::size_t first) {
+  Parts parts;
+  for (std::size_t i = first; i < sites.size(); ++i) {
+    std::vector<Polynomial> slopes;
+    for (int axis = 0; axis < std::ssize(kernel.axes); ++axis)
+      slopes.push_back(algebra.of(sites[i].position()).slope(algebra.atom_of(Op::block, axis)));
+    parts[slopes].push_back(i);
+  }
+  for (const auto& [slopes, members] : parts) {
+    std::vector<Site> own;
+    for (const std::size_t i : members) own.push_back(sites[i]);
+    const auto view = std::ranges::any_of(own, &Site::writes) ? find_owned_view(kernel, algebra, own) : std::nullopt;
+    if (!view || (parts.size() > 1 && !view->is_exact)) return std::nullopt;
+  }
+  return parts;
+}
+
+// Where no one partition holds all accesses to a tensor, gives some of them buffers of their own.
+bool divide(Kernel& kernel, int buffer) {
   Algebra algebra(kernel);
   const std::vector<Site> sites = sites_of(kernel, buffer);
-  const auto late = end_of_early_loads(sites);
-  if (late == sites.begin() || find_owned_view(kernel, algebra, sites) ||
-      !find_owned_view(kernel, algebra, {late, sites.end()}))
-    return false;
-  Buffer copy = kernel.buffers[buffer];
-  kernel.notes.push_back("blocks read parts of " + copy.name + " that they do not own, so each launch first copies it");
-  copy.name += "_before";
-  copy.copy_of = buffer;
-  kernel.buffers.push_back(copy);
+  if (find_owned_view(kernel, algebra, sites)) return false;
+  const auto late = static_cast<std::size_t>(end_of_early_loads(sites) - sites.begin());
+  auto parts = find_parts(kernel, algebra, sites, 0);
+  const bool needs_copy = !parts;
+  if (needs_copy) parts = find_parts(kernel, algebra, sites, late);
+  if (!parts) return false;
+
+  const Buffer whole = kernel.buffers[buffer];
+  std::vector<int> owners(sites.size(), buffer);
+  for (auto part = std::next(parts->begin()); part != parts->end(); ++part) {
+    for (const std::size_t i : part->second) owners[i] = static_cast<int>(kernel.buffers.size());
+    kernel.buffers.push_back(whole);
+    kernel.buffers.back().part_of = buffer;
+  }
+  if (needs_copy) {
+    std::fill_n(owners.begin(), late, static_cast<int>(kernel.buffers.size()));
+    kernel.buffers.push_back(whole);
+    kernel.buffers.back().name += "_before";
+    kernel.buffers.back().copy_of = buffer;
+    kernel.notes.push_back("blocks read parts of " + whole.name +
+                           " that they do not own, so each launch first copies it");
+  }
   // rewrite meets accesses in the order in which sites_of lists them.
-  auto left = late - sites.begin();
+  auto owner = owners.begin();
   rewrite(kernel.body, [&](const Expr& expr) {
-    if (!is_access(expr) || expr->id != buffer || left-- <= 0) return expr;
+    if (!is_access(expr) || expr->id != buffer) return expr;
     Node moved = *expr;
-    moved.id = static_cast<int>(kernel.buffers.size()) - 1;
+    moved.id = *owner++;
     return make(std::move(moved));
   });
   return true;
@@ -59,7 +95,7 @@ std::vector<int> assign_ownership(Kernel& kernel) {
   std::vector<int> unproved;
   for (const int id : written_buffers(kernel.body)) {
     if (kernel.buffers[id].space == Space::global && first_atomic(sites_of(kernel, id)) == nullptr &&
-        read_from_a_copy(kernel, id))
+        divide(kernel, id))
       unproved.push_back(id);
   }
   const std::set<int> written = written_buffers(kernel.body);
@@ -85,7 +121,7 @@ std::vector<int> assign_ownership(Kernel& kernel) {
     }
     buffer.view = view->axes;
     buffer.offset = view->offset;
-    buffer.is_exact = view->is_exact;
+    buffer.must_fit = view->must_fit;
     for (const Requirement& requirement : view->requirements) kernel.require(requirement.condition, requirement.why);
     if (view->is_checked_at_run_time)
       kernel.notes.push_back("that a block keeps to its own rows of " + buffer.name + " is checked as it runs");

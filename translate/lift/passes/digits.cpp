@@ -86,6 +86,7 @@ class DigitFinder {
 
   void add_distance(const Polynomial& distance) {
     Polynomial rest = distance;
+    const bool is_row_known = std::ranges::any_of(strides_, [](const Stride& stride) { return stride.unit != 1; });
     std::int64_t common = 0;
     std::int64_t largest = 0;
     for (const Stride& stride : strides_) {
@@ -95,7 +96,11 @@ class DigitFinder {
       largest = std::max(largest, stride.size);
     }
     for (const auto& [monomial, factor] : rest.terms) {
-      if (!monomial.empty() ||
+      // What is worked out from a parameter, as `face / 2`, is more likely a position than the length of a row.
+      const bool is_size = !is_row_known || std::ranges::all_of(monomial, [&](int number) {
+        return algebra_.atom(number).expr->args.empty();
+      });
+      if ((!monomial.empty() && is_size) ||
           (is_owned_ && std::abs(factor) >= narrowest_row && std::abs(factor) > largest && largest > 0)) {
         strides_.push_back(factored(Polynomial::term(monomial, factor)));
       }

@@ -21,10 +21,13 @@ Expr signed_step(const Expr& step, bool is_subtracted) {
 
 class LoopFinder {
  public:
-  LoopFinder(Kernel& kernel, Block& block, std::size_t at)
-      : kernel_(kernel), block_(block), at_(at), loop_(block[at]), changing_(assigned_variables(loop_.body)) {
+  LoopFinder(Kernel& kernel, Block& before, Statement& loop, Statements rest)
+      : kernel_(kernel), before_(before), loop_(loop), rest_(rest), changing_(assigned_variables(loop_.body)) {
     changing_.merge(declared_variables(loop_.body));
   }
+
+  /// The last values of the variables that are read later.
+  Block after;
 
   void run() {
     const Expr condition = loop_.args[0];
@@ -50,25 +53,26 @@ class LoopFinder {
     });
   }
 
-  const Statement* declaration(int variable) const {
-    for (std::size_t i = at_; i-- > 0;) {
-      if (block_[i].kind == Kind::let && block_[i].id == variable) return &block_[i];
-      if (assigned_variables({&block_[i], 1}).contains(variable)) return nullptr;
+  bool is_read_later(int variable) const {
+    const auto declares = [&](const Statement& earlier) { return earlier.kind == Kind::let && earlier.id == variable; };
+    return std::ranges::none_of(before_, declares) || mentions(rest_, variable);
+  }
+
+  Expr first_value(int variable) const {
+    for (auto earlier = before_.rbegin(); earlier != before_.rend(); ++earlier) {
+      if (earlier->sets_variable() && earlier->id == variable) return earlier->args[0];
+      if (assigned_variables({&*earlier, 1}).contains(variable)) break;
     }
-    return nullptr;
+    return kernel_.variable(variable);
   }
 
   std::optional<Advance> advance_of(int variable) const {
-    const Statements after = Statements(block_).subspan(at_ + 1);
-    if (declaration(variable) == nullptr || mentions(after, variable) || assigned_variables(after).contains(variable))
-      return std::nullopt;
+    const auto assigns = [&](const Statement& inner) { return inner.kind == Kind::assign && inner.id == variable; };
     int assignments = 0;
-    visit_statements(loop_.body, [&](const Statement& inner) {
-      assignments += inner.kind == Kind::assign && inner.id == variable ? 1 : 0;
-    });
-    const auto found = std::ranges::find_if(
-        loop_.body, [&](const Statement& inner) { return inner.kind == Kind::assign && inner.id == variable; });
-    if (assignments != 1 || found == loop_.body.end()) return std::nullopt;
+    visit_statements(loop_.body, [&](const Statement& inner) { assignments += assigns(inner) ? 1 : 0; });
+    const auto found = std::ranges::find_if(loop_.body, assigns);
+    if (assignments != 1 || found == loop_.body.end() || declared_variables(loop_.body).contains(variable))
+      return std::nullopt;
     Advance advance{static_cast<std::size_t>(found - loop_.body.begin()), nullptr};
     const Expr next = uncast(found->args[0]);
     for (const int side : {0, 1}) {
@@ -79,14 +83,21 @@ class LoopFinder {
     return advance;
   }
 
+  // Its value before the loop.
+  Expr kept(const Expr& value, const std::string& name) {
+    const Expr variable = kernel_.add_variable(name, value->type, true);
+    before_.push_back(let(variable, value));
+    return variable;
+  }
+
   Expr make_counted(const Expr& variable, const Advance& advance) {
-    const Variable original = kernel_.variables[variable->id];
-    const Expr counter = kernel_.add_variable(original.name, Type::i64);
-    kernel_.variables[variable->id].is_temporary = true;
+    const Expr counter = kernel_.add_variable(kernel_.variables[variable->id].name, Type::i64);
+    kernel_.variables[variable->id].is_temporary |= !is_read_later(variable->id);
     loop_.body.erase(loop_.body.begin() + static_cast<std::ptrdiff_t>(advance.at));
     substitute(loop_.body, variable->id, cast(variable->type, counter));
     loop_.kind = Kind::counted;
     loop_.id = counter->id;
+    changing_.insert(counter->id);
     return counter;
   }
 
@@ -100,42 +111,52 @@ class LoopFinder {
     if (!(is_ordered || (condition->op == Op::ne && is_unit)) || may_wrap || is_number(advance.step, 0)) return false;
     Expr bound = condition->args[1 - side];
     if (uncast(bound)->type == Type::i32) bound = uncast(bound);
-    const Expr begin = cast(Type::i64, variable);
+    const std::string name = kernel_.variables[variable->id].name;
+    if (contains(bound, Op::load)) bound = kept(bound, name + "_end");
+    const Expr step = contains(advance.step, Op::load) && !descends ? kept(advance.step, name + "_step") : advance.step;
+    const Expr start = kept(variable, name + "_begin");
+    const Expr begin = cast(Type::i64, start);
     const Expr end = cast(Type::i64, bound) + index(condition->op != Op::le ? 0 : descends ? -1 : 1);
     const Expr counter = make_counted(variable, advance);
-    loop_.args = {begin, end, advance.step};
-    close_inductions(counter - begin, advance.step);
+    loop_.args = {begin, end, step};
+    const Expr turns = make(
+        Op::max, {descends ? ceil_div(begin - end, make(Op::negate, {step})) : ceil_div(end - begin, step), index(0)});
+    if (is_read_later(variable->id)) after.push_back(assign(variable, start + cast(start->type, turns * step)));
+    for (const int id : assigned_variables(loop_.body)) close_induction(id, counter - begin, turns);
     return true;
   }
 
-  void close_inductions(const Expr& distance, const Expr& step) {
-    for (const int id : assigned_variables(loop_.body)) {
-      const Variable original = kernel_.variables[id];
-      const auto advance = is_wide_integer(original.type) ? advance_of(id) : std::nullopt;
-      if (!advance || !advance->step || contains(advance->step, Op::load) || contains(step, Op::load)) continue;
-      const auto ratio = as_integer(step) ? divided_exactly(advance->step, *as_integer(step)) : std::nullopt;
-      const Expr moved = same(step, advance->step) ? distance
-                         : ratio                   ? distance * *ratio
-                                                   : distance / step * advance->step;
-      const Expr start = kernel_.variable(id);
-      const Expr before = kernel_.add_variable(original.name, original.type, original.is_temporary);
-      const Expr after = kernel_.add_variable(original.name, original.type, original.is_temporary);
-      changing_.insert({before->id, after->id});
+  void close_induction(int id, const Expr& distance, const Expr& turns) {
+    const Variable original = kernel_.variables[id];
+    const Expr& step = loop_.args[2];
+    const auto advance = is_wide_integer(original.type) ? advance_of(id) : std::nullopt;
+    if (!advance || !advance->step || contains(advance->step, Op::load) || contains(step, Op::load)) return;
+    const auto ratio = as_integer(step) ? divided_exactly(advance->step, *as_integer(step)) : std::nullopt;
+    const Expr moved = same(step, advance->step) ? distance
+                       : ratio                   ? distance * *ratio
+                                                 : distance / step * advance->step;
+    const Expr variable = kernel_.variable(id);
+    const Expr old = kernel_.add_like(id);
+    const Expr next = kernel_.add_like(id);
+    changing_.insert({old->id, next->id});
+    substitute(std::span(loop_.body).first(advance->at), id, old);
+    substitute(std::span(loop_.body).subspan(advance->at), id, next);
+    loop_.body[advance->at].kind = Kind::let;
+    loop_.body[advance->at].id = next->id;
+    loop_.body[advance->at].args = {old + cast(original.type, advance->step)};
+    loop_.body.insert(loop_.body.begin(), let(old, variable + cast(original.type, moved)));
+    if (is_read_later(id)) {
+      after.push_back(assign(variable, variable + cast(original.type, turns * advance->step)));
+    } else {
       kernel_.variables[id].name += "_start";
-      substitute(std::span(loop_.body).first(advance->at), id, before);
-      substitute(std::span(loop_.body).subspan(advance->at), id, after);
-      loop_.body[advance->at].kind = Kind::let;
-      loop_.body[advance->at].id = after->id;
-      loop_.body[advance->at].args = {before + cast(original.type, advance->step)};
-      loop_.body.insert(loop_.body.begin(), let(before, start + cast(original.type, moved)));
     }
   }
 
   // Such as 16, 8, 4, 2, 1.
   bool list_turns(const Expr& variable, const Advance& advance) {
     std::vector<std::int64_t> values;
-    for (Expr value = declaration(variable->id)->args[0];;
-         value = substitute(loop_.body[advance.at].args[0], variable->id, value)) {
+    Expr value = first_value(variable->id);
+    for (;; value = substitute(loop_.body[advance.at].args[0], variable->id, value)) {
       const auto goes_on = as_integer(substitute(loop_.args[0], variable->id, value));
       if (!as_integer(value) || !goes_on || values.size() > most_listed_turns) return false;
       if (*goes_on == 0) break;
@@ -146,6 +167,7 @@ class LoopFinder {
       loop_.args[0] = truth(false);
       return true;
     }
+    if (is_read_later(variable->id)) after.push_back(assign(variable, value));
     make_counted(variable, advance);
     loop_.args.clear();
     loop_.values = std::move(values);
@@ -153,17 +175,26 @@ class LoopFinder {
   }
 
   Kernel& kernel_;
-  Block& block_;
-  std::size_t at_;
+  Block& before_;
   Statement& loop_;
+  Statements rest_;
   std::set<int> changing_;
 };
 
 void find_loops(Kernel& kernel, Block& block) {
-  for (std::size_t i = 0; i < block.size(); ++i) {
-    find_loops(kernel, block[i].body);
-    find_loops(kernel, block[i].otherwise);
-    if (block[i].kind == Kind::repeat) LoopFinder(kernel, block, i).run();
+  Block pending = std::exchange(block, {});
+  for (std::size_t i = 0; i < pending.size(); ++i) {
+    Statement& statement = pending[i];
+    find_loops(kernel, statement.body);
+    find_loops(kernel, statement.otherwise);
+    Block after;
+    if (statement.kind == Kind::repeat) {
+      LoopFinder finder(kernel, block, statement, Statements(pending).subspan(i + 1));
+      finder.run();
+      after = std::move(finder.after);
+    }
+    block.push_back(std::move(statement));
+    append(block, std::move(after));
   }
 }
 

@@ -48,6 +48,7 @@ class ViewFinder {
     const bool is_one_run = shares_out(view_.axes[0]) && std::ranges::count_if(view_.axes, shares_out) == 1;
     if (is_one_run && ((!view_.is_exact && view_.axes.size() > 1) || view_.axes[0].tile > largest_tile))
       cut_into_chunks();
+    if (view_.axes.size() > 1 && may_end_within_a_row()) return std::nullopt;
     std::int64_t elements = 1;
     for (const ViewAxis& axis : view_.axes) elements *= std::max(axis.tile, 1);
     return elements <= largest_tile ? std::optional(finished()) : std::nullopt;
@@ -116,6 +117,7 @@ class ViewFinder {
                 algebra_.expr((algebra_.of(kernel_.axes[place.axis].programs) - 1) * place.tile + beyond));
         }
         view_.is_exact &= reach.is_reached;
+        reaches_last_row_ &= reach.is_reached || digit > 0;
         if (!reach.bounds.empty()) extents.push_back(extreme(algebra_, Op::min, reach.bounds));
         moves.insert(algebra_.varying_part(coordinate(site, digit)) != 0);
       }
@@ -154,6 +156,22 @@ class ViewFinder {
     return true;
   }
 
+  // As under `i < n`, where i counts on over the rows. The view would lack the last of them.
+  bool may_end_within_a_row() {
+    for (std::size_t site = 0; site < sites_.size(); ++site) {
+      for (const Polynomial& fact : facts_[site]) {
+        const auto rises_with = [&](const Polynomial& digit) {
+          return std::ranges::any_of(algebra_.varying_part(digit).terms, [&](const auto& term) {
+            const Polynomial slope = fact.quotient(Polynomial::term(term.first));
+            return slope != 0 && !is_negative(slope);
+          });
+        };
+        if (std::ranges::count_if(digits_.of.at(indices_[site]), rises_with) > 1) return true;
+      }
+    }
+    return false;
+  }
+
   // The last row may be short, which only a flat view allows.
   void cut_into_chunks() {
     const Digit& place = digits_.places[0];
@@ -163,7 +181,20 @@ class ViewFinder {
     for (auto& [position, digits] : digits_.of) digits = {position - digits_.offset};
   }
 
+  // A tensor with a short last row is then refused before the launch, and not by a check within it.
+  bool cut_to_rows() {
+    for (std::size_t digit = 1; digit < view_.axes.size(); ++digit) {
+      const Polynomial& outer = digits_.places[digit - 1].stride;
+      const Polynomial room = outer.quotient(digits_.places[digit].stride);
+      if (room * digits_.places[digit].stride != outer) return false;
+      Expr& extent = view_.axes[digit].extent;
+      extent = extent ? extreme(algebra_, Op::min, {extent, algebra_.expr(room)}) : algebra_.expr(room);
+    }
+    return true;
+  }
+
   View finished() {
+    view_.must_fit = view_.is_exact || (reaches_last_row_ && view_.axes.size() > 1 && cut_to_rows());
     view_.offset = algebra_.expr(digits_.offset);
     view_.coordinates = digits_.of;
     return view_;
@@ -175,6 +206,7 @@ class ViewFinder {
   std::vector<Polynomial> indices_;
   std::vector<Facts> facts_;
   Digits digits_;
+  bool reaches_last_row_ = true;
   View view_;
 };
 

@@ -10,7 +10,8 @@ namespace safetile::detail::port::lifter {
 struct View {
   std::vector<ViewAxis> axes;
   Expr offset;
-  bool is_exact = false;
+  bool is_exact = false;  ///< The kernel reaches each end of it.
+  bool must_fit = false;  ///< It reaches the last row at least.
   /// For each index, its coordinates in the whole view.
   std::map<Polynomial, std::vector<Polynomial>> coordinates;
   std::vector<Requirement> requirements;

@@ -15,6 +15,9 @@ void remove_exits(Kernel& kernel);
 /// Declares a variable anew where it is given a value that no other path sees, so that most are never assigned.
 void split_variables(Kernel& kernel);
 
+/// Later steps read `unsigned i < int n` as a comparison of whole numbers, which needs n not to be negative.
+void require_unsigned_sizes(Kernel& kernel);
+
 /// Finds the loops that count, and gives the variables that advance with them a closed form.
 void find_loops(Kernel& kernel);
 
@@ -65,6 +68,9 @@ void privatize_shared_arrays(Kernel& kernel);
 /// Proves which part of each tensor a program writes, cuts views to match, and rewrites accesses in their coordinates.
 /// Gives the tensors that had to become Atomic for want of a proof.
 std::vector<int> assign_ownership(Kernel& kernel);
+
+/// Lets a loop count tiles, where all that it does with its counter is to divide it by its step.
+void count_tiles(Kernel& kernel);
 
 /// Marks the loops that must run while the port is traced.
 void mark_unrolled_loops(Kernel& kernel);

@@ -104,7 +104,8 @@ class Predicator {
   Exprs entered(Exprs mask, const Expr& condition, Block& result) {
     Expr rest = truth(true);
     for (const Expr& part : conjuncts(condition)) {
-      const bool is_fixed_name = part->op == Op::variable && algebra_.definition(part->id);
+      const Expr& bare = part->op == Op::invert ? part->args[0] : part;
+      const bool is_fixed_name = bare->op == Op::variable && algebra_.definition(bare->id);
       if (is_fixed_name || (is_comparison(part) && algebra_.facts_of(part) && !contains(part, Op::load))) {
         mask.push_back(part);
       } else {

@@ -137,6 +137,14 @@ bool tidy_branch(Statement statement, Block& result) {
     result.back().comment += statement.otherwise[0].comment;
     return true;
   }
+  // An index or a flag is easier to reason about as one expression.
+  if (is_one(statement.body, Kind::assign) && statement.otherwise.empty() &&
+      !is_float(statement.body[0].args[0]->type) && !contains(statement.body, Op::load)) {
+    result.push_back(statement.body[0]);
+    Expr& value = result.back().args[0];
+    value = select(condition, value, leaf(Op::variable, result.back().id, value->type));
+    return true;
+  }
   result.push_back(std::move(statement));
   return false;
 }

@@ -36,9 +36,35 @@ Expr whole_digits(Kernel& kernel, Algebra& algebra, const Expr& total, const Exp
   return total / radix;
 }
 
+// `i & (n - 1)` in an index that is written is `i % n`, if n is a power of two.
+void unmask_remainders(Kernel& kernel) {
+  Algebra algebra(kernel);
+  std::set<Polynomial> radices;
+  visit(kernel.body, [&](const Expr& store) {
+    if (store->op != Op::store || kernel.buffers[store->id].space != Space::global) return;
+    for (const auto& [monomial, factor] : algebra.of(store->args[index_arg]).terms) {
+      const Expr part = monomial.empty() ? store : algebra.atom(monomial.back()).expr;
+      if (part->op == Op::bit_and && algebra.is_invariant(part->args[1]) &&
+          algebra.of(part->args[1]).constant_term() == -1)
+        radices.insert(algebra.of(part->args[1]) + 1);
+    }
+  });
+  rewrite(kernel.body, [&](const Expr& expr) {
+    if (expr->op != Op::bit_and || !radices.contains(algebra.of(expr->args[1]) + 1)) return expr;
+    const Expr radix = algebra.expr(algebra.of(expr->args[1]) + 1);
+    const Expr remainder = make(Op::rem, {expr->args[0], cast(expr->type, radix)});
+    if (!divided_index(algebra, remainder)) return expr;
+    kernel.require(
+        both(make(Op::lt, {index(0), radix}), make(Op::eq, {make(Op::bit_and, {radix, radix - index(1)}), index(0)})),
+        "a size that masks an index must be a power of two");
+    return remainder;
+  });
+}
+
 }  // namespace
 
 bool split_index(Kernel& kernel) {
+  unmask_remainders(kernel);
   if (static_cast<std::size_t>(
           std::ranges::count_if(kernel.axes, [](const Axis& axis) { return axis.programs != nullptr; })) == most_axes)
     return false;

@@ -53,7 +53,7 @@ void split(Kernel& kernel, Block& block, const Live& live_after) {
     const Variable variable = kernel.variables[old];
     // `sum += x` reads better as it is, and only indices gain from being fixed.
     if (is_float(variable.type) && !variable.is_temporary && mentions(statement.args[0], old)) continue;
-    const Expr fresh = kernel.add_variable(variable.name, variable.type, variable.is_temporary);
+    const Expr fresh = kernel.add_like(old);
     const std::span rest = std::span(block).subspan(i + 1);
     substitute(rest, old, fresh);
     rename(rest, old, fresh->id);

@@ -15,6 +15,7 @@ struct Wide {
   bool is_index = false;  ///< It derives from a thread, block or loop index.
   bool is_equal = true;   ///< No wrapping can tell it from the expression.
   bool is_natural = false;
+  bool may_be_huge = false;  ///< It holds an unsigned value that may stand for a negative one.
 };
 
 class Widener {
@@ -38,14 +39,16 @@ class Widener {
 
  private:
   void declare(Statement& statement) {
-    const Wide value = widen(statement.args[0]);
+    Wide value = widen(statement.args[0]);
+    if (kernel_.variables[statement.id].is_offset) value = {position(statement.args[0]), true, true, value.is_natural};
     if (!value.is_index) {
       statement.args[0] = cast(statement.args[0]->type, value.expr);
       return;
     }
     kernel_.variables[statement.id].type = Type::i64;
     statement.args[0] = value.expr;
-    variables_[statement.id] = {kernel_.variable(statement.id), true, value.is_equal, value.is_natural};
+    variables_[statement.id] = {kernel_.variable(statement.id), true, value.is_equal, value.is_natural,
+                                value.may_be_huge};
   }
 
   void count(Statement& loop) {
@@ -65,8 +68,10 @@ class Widener {
     if (expr->op == Op::add || expr->op == Op::sub || (expr->op == Op::mul && as_integer(expr->args[1]))) {
       if (expr->type == Type::i64) return map_args(expr, [&](const Expr& arg) { return position(arg); });
     }
-    const Wide value = widen(expr->op == Op::cast && is_wide_integer(expr->args[0]->type) ? expr->args[0] : expr);
-    return value.expr;
+    return widen(expr->op == Op::cast && is_wide_integer(expr->args[0]->type) && size_of(expr->type) == 8
+                     ? expr->args[0]
+                     : expr)
+        .expr;
   }
 
   Expr exact(const Expr& expr) {
@@ -88,7 +93,7 @@ class Widener {
     return with_args(expr, std::move(args));
   }
 
-  // In `unsigned i < int n`, a negative n would let every thread run off the array.
+  // require_unsigned_sizes has seen to it that a parameter is not negative here.
   Wide compared(const Expr& side) {
     Wide value = widen(side);
     value.is_equal |= uncast(side)->op == Op::parameter && size_of(uncast(side)->type) <= size_of(side->type);
@@ -98,7 +103,8 @@ class Widener {
 
   static Wide opaque(const Expr& value) {
     const bool is_natural = as_integer(value) ? value->bits >= 0 : value->type == Type::u32;
-    return {cast(Type::i64, value), false, value->type != Type::u64 || is_natural, is_natural};
+    return {cast(Type::i64, value), false, value->type != Type::u64 || is_natural, is_natural,
+            is_unsigned(value->type) && !as_integer(value)};
   }
 
   Wide converted(const Expr& expr) {
@@ -108,13 +114,13 @@ class Widener {
     if (size_of(expr->type) > size_of(from) && !value.is_equal) return opaque(cast(expr->type, cast(from, value.expr)));
     if (!value.is_index && size_of(expr->type) < size_of(from)) return opaque(cast(expr->type, value.expr));
     value.is_equal &= value.is_natural || (is_signed(expr->type) && is_signed(from));
+    // A difference of unsigned indices wraps back when it becomes signed.
+    value.is_equal |= is_signed(expr->type) && !value.may_be_huge;
     if (!value.is_index && is_signed(expr->type) && !value.is_equal) return opaque(cast(expr->type, value.expr));
     return value;
   }
 
-  Wide arithmetic(const Expr& expr) {
-    const Wide a = widen(expr->args[0]);
-    const Wide b = widen(expr->args[1]);
+  static Wide arithmetic(const Expr& expr, const Wide& a, const Wide& b) {
     const auto narrow = [&] { return opaque(with_args(expr, {cast(expr->type, a.expr), cast(expr->type, b.expr)})); };
     const auto constant = as_integer(b.expr);
     const auto is_huge = [](const Wide& side) { return std::abs(as_integer(side.expr).value_or(0)) > largest_size; };
@@ -161,7 +167,13 @@ class Widener {
     if (expr->op >= Op::thread && expr->op <= Op::iota) return {expr, true, true, true};
     if (expr->op == Op::variable && variables_.contains(expr->id)) return variables_.at(expr->id);
     if (expr->op == Op::cast) return converted(expr);
-    if (expr->op >= Op::add && expr->op <= Op::max) return arithmetic(expr);
+    if (expr->op >= Op::add && expr->op <= Op::max) {
+      const Wide a = widen(expr->args[0]);
+      const Wide b = widen(expr->args[1]);
+      Wide result = arithmetic(expr, a, b);
+      result.may_be_huge |= !result.is_equal && (a.may_be_huge || b.may_be_huge);
+      return result;
+    }
     return opaque(rebuilt(expr));
   }
 

@@ -67,9 +67,21 @@ std::string KernelPrinter::options(const Expr& access) {
   return same(data, number(data->type, 0)) ? code : code + fmt::format(", st::pad({})", text(data).code);
 }
 
-Text KernelPrinter::load_rectangle(const Expr& access) {
+std::string KernelPrinter::narrowed(Expr& access) {
+  std::string name = name_of_buffer(access->id);
+  Node node = *access;
+  while (node.args.size() > index_arg + 1 && std::ssize(node.runs) > kernel_.rank && node.runs[0].position < 0) {
+    name += '[' + loose(node.args[index_arg]).code + ']';
+    node.args.erase(node.args.begin() + index_arg);
+    node.runs.erase(node.runs.begin());
+  }
+  access = make(std::move(node));
+  return name;
+}
+
+Text KernelPrinter::load_rectangle(Expr access) {
+  const std::string name = narrowed(access);
   const Frames frames(access->runs, kernel_.rank);
-  const std::string& name = name_of_buffer(access->id);
   const std::string extra = options(access);
   const std::string code =
       access->name == "whole" ? fmt::format("{}.load({})", name, extra.substr(extra.empty() ? 0 : 2))
@@ -98,9 +110,9 @@ Text KernelPrinter::load(const Expr& access) {
                       coordinates(access), options(access))};
 }
 
-std::string KernelPrinter::store_rectangle(const Expr& access) {
+std::string KernelPrinter::store_rectangle(Expr access) {
+  const std::string name = narrowed(access);
   const Frames frames(access->runs, kernel_.rank);
-  const std::string& name = name_of_buffer(access->id);
   const Expr& data = access->args[data_arg];
   const bool broadcasts = access->name == "whole" &&
                           (!shapes_.varies(data) || (frames.in_lanes == frames.in_view && !frames.is_transposed));

@@ -133,7 +133,8 @@ class HostPrinter {
 
   std::string view(int id) {
     const Buffer& buffer = kernel_.buffers[id];
-    std::string whole = name(Op::load, id) + (buffer.copy_of >= 0 ? ".view()" : "");
+    std::string whole =
+        name(Op::load, buffer.part_of >= 0 ? buffer.part_of : id) + (buffer.copy_of >= 0 ? ".view()" : "");
     if (buffer.view.empty()) return whole;
     std::vector<std::string> extents;
     std::vector<std::string> strides;
@@ -142,7 +143,7 @@ class HostPrinter {
       strides.push_back(argument(axis.stride));
     }
     const std::string offset = is_number(buffer.offset, 0) ? "" : ", " + argument(buffer.offset);
-    return fmt::format("st::strided{}({}, {{{}}}, {{{}}}{})", buffer.is_exact ? "" : "_within", whole, joined(extents),
+    return fmt::format("st::strided{}({}, {{{}}}, {{{}}}{})", buffer.must_fit ? "" : "_within", whole, joined(extents),
                        joined(strides), offset);
   }
 

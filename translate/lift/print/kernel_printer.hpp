@@ -46,9 +46,11 @@ class KernelPrinter {
   std::string coordinates(const Expr& access, bool as_list = true);
   std::string options(const Expr& access);
   Text load(const Expr& access);
-  Text load_rectangle(const Expr& access);
+  /// The tensor without the leading axes that a rectangle does not run along, which it takes out of `access`.
+  std::string narrowed(Expr& access);
+  Text load_rectangle(Expr access);
   std::string store(const Expr& access);
-  std::string store_rectangle(const Expr& access);
+  std::string store_rectangle(Expr access);
   std::string atomic(const Expr& access, bool is_used);
   const std::string& name_of_buffer(int id) const { return inputs_.at({Op::load, id}); }
 

@@ -10,7 +10,7 @@ namespace {
 // The view's axis for each axis of the grid, if the view has exactly one tile for each program.
 std::optional<std::map<int, int>> grid_of(const Kernel& kernel, Algebra& algebra, const Buffer& buffer) {
   std::map<int, int> found;
-  for (int i = 0; buffer.is_exact && i < std::ssize(buffer.view); ++i) {
+  for (int i = 0; buffer.must_fit && i < std::ssize(buffer.view); ++i) {
     const ViewAxis& along = buffer.view[i];
     if (along.axis < 0) continue;
     const Axis& axis = kernel.axes[along.axis];
@@ -20,7 +20,7 @@ std::optional<std::map<int, int>> grid_of(const Kernel& kernel, Algebra& algebra
       found[along.axis] = i;
   }
   const auto in_grid = [](const Axis& axis) { return axis.programs != nullptr; };
-  return buffer.is_exact && std::ssize(found) == std::ranges::count_if(kernel.axes, in_grid) ? std::optional(found)
+  return buffer.must_fit && std::ssize(found) == std::ranges::count_if(kernel.axes, in_grid) ? std::optional(found)
                                                                                              : std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "translate/lift/print/kernel_printer.hpp"
 
@@ -89,6 +90,11 @@ Text KernelPrinter::exchange(const Expr& expr) {
   const Shape lanes = kernel_.rank == 0 ? Shape{1} : kernel_.lanes();
   if (expr->op == Op::spread) return {in_shape(args[0], kernel_.lanes())};
   if (expr->op == Op::fold) {
+    if (expr->id >= 0 && expr->name.starts_with("reduce_f")) {
+      return {fmt::format("st::reduce<{}>({}, {}, [](auto a, auto b) {{ return st::{}(a, b); }})", expr->id,
+                          traced(args[0]).code, literal(*real_number(expr->type, std::nan(""))).code,
+                          expr->name.substr(expr->name.find('_') + 1))};
+    }
     if (expr->id >= 0) return {fmt::format("st::{}<{}>({})", expr->name, expr->id, traced(args[0]).code)};
     return {fmt::format("st::block::{}({})", expr->name, traced(args[0]).code)};
   }

@@ -130,6 +130,7 @@ Pointer Memory::add_object(const std::string& name, const Layout& layout, const 
                                                         declare(whole + "_offset", index(0)),
                                                         declare(whole + "_bytes", index(0)),
                                                         declare("has_" + whole, truth(false))});
+      kernel_.variables[object.pointers.at(field.offset).elements->id].is_offset = true;
     }
   }
   for (const Leaf& leaf : initial) {
