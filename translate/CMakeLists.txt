@@ -37,11 +37,6 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/tool/main.cpp)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/lift/lift.hpp)
-  set(has_lifter ON)
-elseif(NOT has_lifter)
-  list(FILTER sources EXCLUDE REGEX "/translate/tool/")
-endif()
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/model/model.cpp)
   list(FILTER sources EXCLUDE REGEX "/no_model.cpp")
 endif()
@@ -64,9 +59,6 @@ endif()
 
 include(verify/verify.cmake)
 
-if(NOT has_lifter)
-  return()
-endif()
 add_executable(safetile-port tool/main.cpp)
 target_link_libraries(safetile-port PRIVATE safetile_port)
 set_target_properties(safetile-port PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}

@@ -23,7 +23,13 @@ TEST_CASE("an error counts only against the kernels that use what has it") {
     __global__ void through_size(float* a) { a[0] = sizeof(Broken); }
     __global__ void misspelt(float* values) { valuse[0] = 1; }
     __global__ void ABSENT_BOUNDS(128) bad_head(float* a) { a[0] = 1; }
+    #define STORE(value) a[0] = value
+    #define DEFINE(name, body) __global__ void name(float* a) { body; }
+    DEFINE(good_in_macro, STORE(1)) DEFINE(bad_in_macro, for (auto x : absent) STORE(x)) DEFINE(after_it, STORE(2))
     int main() { absent_call(); })");
+  CHECK(fault_of(parsed, "good_in_macro").empty());
+  CHECK(fault_of(parsed, "after_it").empty());
+  CHECK_THAT(fault_of(parsed, "bad_in_macro"), ContainsSubstring("'absent'"));
   CHECK(fault_of(parsed, "good").empty());
   CHECK(fault_of(parsed, "generic_int").empty());
   CHECK_THAT(fault_of(parsed, "generic_float"), ContainsSubstring("7: ") && ContainsSubstring("invalid operands"));
@@ -160,5 +166,5 @@ TEST_CASE("the prelude declares what everyday kernels use") {
   const auto parsed = parse({.file = TEST_FOLDER "/everyday.cu"});
   CHECK(parsed.skipped_includes.empty());
   CHECK(parsed.kernels.size() == 7);
-  for (const auto& kernel : parsed.kernels) CHECK(fault_of(parsed, kernel.name) == "");
+  for (const auto& kernel : parsed.kernels) CHECK_THAT(fault_of(parsed, kernel.name), Catch::Matchers::Equals(""));
 }

@@ -87,6 +87,13 @@ TEST_CASE("a refused kernel sets the exit status, and the others still port") {
   CHECK(project.read("out.hpp") == "older");
 }
 
+TEST_CASE("a toolkit on CPATH does not replace the prelude") {
+  const Project project;
+  project.add("toolkit/cuda_runtime_api.h", "#define threadIdx wrong");
+  project.add("k.cu", "#include <cuda_runtime_api.h>\n" + saxpy);
+  CHECK(project.run("k.cu", "CPATH=toolkit").status == 0);
+}
+
 TEST_CASE("a race is reported with both accesses") {
   const Project project;
   project.add("k.cu",

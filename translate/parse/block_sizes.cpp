@@ -76,7 +76,7 @@ void follow_callers(Launch launch, const clang::FunctionDecl& kernel, const Host
 std::vector<Launch> launches_of(const clang::FunctionDecl& kernel, const HostCode& code) {
   std::vector<Launch> found;
   for (const auto& site : code.launches) {
-    // A template's text says no more than its instantiation, which is sorted next to it.
+    // A template's text says no more than its instantiation.
     const auto is_instantiated = [&](const LaunchSite& other) {
       return other.location == site.location && other.kernel == kernel.getCanonicalDecl();
     };

@@ -60,12 +60,6 @@ Words comma_list(const std::string& value) {
   return items;
 }
 
-bool is_toolkit(const fs::path& folder) {
-  std::error_code error;
-  return std::ranges::any_of(std::array{"cuda_runtime_api.h", "../cuda_runtime_api.h", "hip/hip_runtime_api.h"},
-                             [&](const char* header) { return fs::exists(folder / header, error); });
-}
-
 enum class Flag { folder, system_folder, include, define, undefine, standard, options_file, host_options, ignored };
 
 struct Spelling {

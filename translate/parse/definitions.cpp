@@ -99,8 +99,8 @@ std::vector<Definition> definitions_in(const Reading& reading) {
   Search search{reading};
   search.look_in(*reading.context->getTranslationUnitDecl());
   if (!reading.errors.empty()) search.add_unparsed();
-  std::ranges::stable_sort(search.definitions,
-                           [&](const auto& a, const auto& b) { return reading.is_before(a.location, b.location); });
+  std::ranges::sort(search.definitions,
+                    [&](const auto& a, const auto& b) { return reading.is_before(a.location, b.location); });
   return std::move(search.definitions);
 }
 

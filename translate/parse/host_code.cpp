@@ -176,8 +176,7 @@ class Indexer : public clang::ConstDynamicRecursiveASTVisitor {
 
 HostCode::HostCode(const Reading& reading) : reading(reading) {
   Indexer(*this).TraverseDecl(reading.context->getTranslationUnitDecl());
-  std::ranges::stable_sort(launches,
-                           [&](const auto& a, const auto& b) { return reading.is_before(a.location, b.location); });
+  std::ranges::sort(launches, [&](const auto& a, const auto& b) { return reading.is_before(a.location, b.location); });
 }
 
 const clang::ValueDecl* HostCode::look_up(const clang::Token& name, const clang::FunctionDecl* function) const {

@@ -26,7 +26,7 @@ namespace vfs = llvm::vfs;
 class Sources : public vfs::ProxyFileSystem {
  public:
   explicit Sources(const std::vector<Overlay>& overlays) : ProxyFileSystem(vfs::getRealFileSystem()) {
-    memory_.setCurrentWorkingDirectory(full_path("."));
+    if (const auto error = memory_.setCurrentWorkingDirectory(full_path("."))) throw InputError(error.message());
     for (const auto& [file, text] : llvm::reverse(overlays)) add(file, text);
     for (const auto& [file, text] : prelude()) add(file, text);
   }
@@ -236,6 +236,9 @@ Reading read(const std::string& file, const std::vector<std::string>& flags, con
       clang::createInvocation(arguments, {.Diags = diagnostics, .VFS = sources});
   if (!invocation || !log->errors.empty()) throw failure();
   invocation->getFrontendOpts().SkipFunctionBodies = true;
+  // CPATH could put a toolkit before the prelude.
+  std::erase_if(invocation->getHeaderSearchOpts().UserEntries,
+                [](const auto& folder) { return folder.Group == clang::frontend::Angled && is_toolkit(folder.Path); });
 
   Reading reading;
   reading.unit =

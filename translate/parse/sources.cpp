@@ -4,6 +4,8 @@
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/Support/ConvertUTF.h>
 
+#include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 
@@ -99,6 +101,12 @@ std::string full_path(const std::filesystem::path& path, const std::filesystem::
 bool same_file(const std::string& a, const std::string& b) {
   std::error_code error;
   return a == b || std::filesystem::equivalent(a, b, error);
+}
+
+bool is_toolkit(const std::filesystem::path& folder) {
+  std::error_code error;
+  return std::ranges::any_of(std::array{"cuda_runtime_api.h", "../cuda_runtime_api.h", "hip/hip_runtime_api.h"},
+                             [&](const char* header) { return std::filesystem::exists(folder / header, error); });
 }
 
 std::vector<Overlay> prelude() {

@@ -22,6 +22,9 @@ std::string full_path(const std::filesystem::path& path, const std::filesystem::
 
 bool same_file(const std::string& a, const std::string& b);
 
+/// Whether an include folder is CUDA's or ROCm's.
+bool is_toolkit(const std::filesystem::path& folder);
+
 /// The headers that stand in for the toolkits', with paths below `prelude_folder`.
 std::vector<Overlay> prelude();
 
