@@ -2,7 +2,7 @@ if(NOT TARGET safetile-port)
   return()
 endif()
 
-# These need nothing of the library, so they do not wait for it.
+# These do not link the library, though the program that verifies a port does.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(test_port_tool ${sources})
 add_dependencies(test_port_tool safetile-port)

@@ -87,6 +87,19 @@ TEST_CASE("a refused kernel sets the exit status, and the others still port") {
   CHECK(project.read("out.hpp") == "older");
 }
 
+TEST_CASE("--size verifies a port at that size, and --gpu-test writes its program") {
+  const Project project;
+  project.add("k.cu", saxpy);
+  const auto run = project.run("--size n=1001 k.cu --gpu-test gpu --json");
+  CAPTURE(run.err);
+  CHECK(run.status == 0);
+  const auto kernel = nlohmann::json::parse(run.out)["kernels"][0];
+  CHECK(kernel["status"] == "verified");
+  CHECK_THAT(kernel["verification"]["runs"].dump(), ContainsSubstring("n=1001"));
+  CHECK(kernel["gpu_test"] == "gpu/saxpy");
+  CHECK_FALSE(fs::is_empty(project.path("gpu/saxpy")));
+}
+
 TEST_CASE("a toolkit on CPATH does not replace the prelude") {
   const Project project;
   project.add("toolkit/cuda_runtime_api.h", "#define threadIdx wrong");
