@@ -115,7 +115,8 @@ Polynomial Algebra::of_counter(const Expr& variable, const Counter& counter) {
   if (counter.bounds[2]->op == Op::negate || known < 0)
     return Polynomial::term({bounded(variable, {range(end).low + 1, range(begin).high})});
   if (dependence(begin).on_place || dependence(step).on_place) return Polynomial::term({atom_for(variable)});
-  if (known == 1 && !dependence(begin).on_block && range(begin).low >= 0)
+  // Any other counter is its start, which may hold the block's part of an index, plus its turns.
+  if (known == 1 && (!dependence(begin).on_block || dependence(end).is_invariant()) && range(begin).low >= 0)
     return Polynomial::term({bounded(variable, {range(begin).low, range(end).high - 1})});
   const Expr distance = variable - counter.bounds[0];
   const std::int64_t span = range(end - begin).high;
@@ -157,7 +158,7 @@ Polynomial Algebra::of_division(const Expr& division) {
   const Polynomial divisor = of(division->args[1]);
   // An unsigned dividend may have wrapped, which its polynomial does not show.
   if (dependence(division).on_place ||
-      (is_unsigned(division->type) && (dividend.degree() > 1 || range(dividend).low < 0 || dividend.content() > 4096)))
+      (is_unsigned(division->type) && (range(dividend).low < 0 || dividend.content() > 4096)))
     return Polynomial::term({atom_for(division)});
   const bool is_remainder = division->op == Op::rem;
   Polynomial whole = dividend.quotient(divisor);

@@ -6,7 +6,7 @@ namespace {
 struct Collector {
   int buffer;
   std::vector<Site> sites = {};
-  int loops = 0;
+  bool is_written = false;
 
   static Exprs with(Exprs guards, const Expr& condition) {
     for (const Expr& part : conjuncts(condition)) guards.push_back(part);
@@ -23,16 +23,21 @@ struct Collector {
                                : both(make(Op::lt, {counter, end}), make(Op::le, {begin, counter}));
   }
 
-  void walk(const Block& block, const Exprs& guards, int outer_loop) {
+  void walk(const Block& block, const Exprs& guards) {
     for (const Statement& statement : block) {
-      const int loop = outer_loop < 0 && statement.is_loop() ? loops++ : outer_loop;
+      is_written |= statement.is_loop() && written_buffers(statement.body).contains(buffer);
       for (const Expr& arg : statement.args) {
         visit(arg, [&](const Expr& expr) {
-          if (is_access(expr) && expr->id == buffer) sites.push_back({expr, with(guards, expr->args[mask_arg]), loop});
+          if (!is_access(expr) || expr->id != buffer) return;
+          sites.push_back({expr, with(guards, expr->args[mask_arg]), is_written});
+          is_written |= sites.back().writes();
         });
       }
-      if (!statement.body.empty()) walk(statement.body, with(guards, holds_inside(statement)), loop);
-      if (!statement.otherwise.empty()) walk(statement.otherwise, with(guards, invert(statement.args[0])), loop);
+      bool on_other_path = is_written;
+      if (!statement.body.empty()) walk(statement.body, with(guards, holds_inside(statement)));
+      std::swap(is_written, on_other_path);
+      if (!statement.otherwise.empty()) walk(statement.otherwise, with(guards, invert(statement.args[0])));
+      is_written |= on_other_path;
     }
   }
 };
@@ -45,7 +50,7 @@ bool descends(const Statement& loop) {
 
 std::vector<Site> sites_of(const Kernel& kernel, int buffer) {
   Collector collector{buffer};
-  collector.walk(kernel.body, {}, -1);
+  collector.walk(kernel.body, {});
   return std::move(collector.sites);
 }
 

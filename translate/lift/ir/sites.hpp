@@ -7,8 +7,8 @@ namespace safetile::detail::port::lifter {
 
 struct Site {
   Expr access;
-  Exprs guards;             ///< Of the branches and loops around it, and of its mask.
-  int outermost_loop = -1;  ///< Accesses with the same number may run in either order.
+  Exprs guards;                   ///< Of the branches and loops around it, and of its mask.
+  bool may_follow_write = false;  ///< To the same buffer, by the same block.
 
   bool writes() const { return access->op != Op::load; }
   const Expr& position() const { return access->args[index_arg]; }

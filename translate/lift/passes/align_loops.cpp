@@ -43,6 +43,13 @@ class Aligner {
     const bool has_common_end = is_steady && !is_descending && is_uniform(loop.args[1]) &&
                                 algebra_.range(by_lane).low >= 0 && algebra_.range(by_lane).high < Interval::huge / 2;
 
+    // Lanes that start at different turns of one sequence can share its counter.
+    if (has_common_end && !has_equal_turns && is_number(loop.args[2], 1)) {
+      const Expr is_started = make(Op::le, {fixed(loop.args[0], name + "_begin", result), counter});
+      loop.args[0] = algebra_.expr(first - by_lane);
+      loop.body = {branch(is_started, std::move(loop.body))};
+      return result.push_back(std::move(loop));
+    }
     const Expr begin = has_common_end && !has_equal_turns ? nullptr : fixed(loop.args[0], name + "_begin", result);
     const Expr end = fixed(loop.args[1], name + "_end", result);
     const Expr step = has_equal_turns || has_common_end ? loop.args[2] : fixed(loop.args[2], name + "_step", result);

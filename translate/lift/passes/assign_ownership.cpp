@@ -6,22 +6,18 @@
 namespace safetile::detail::port::lifter {
 namespace {
 
-// The loads that come before every store of their block. Unless blocks race, they see what the launch started with.
-std::vector<Site>::const_iterator end_of_early_loads(const std::vector<Site>& sites) {
-  const auto first_write = std::ranges::find_if(sites, &Site::writes);
-  return std::find_if(sites.begin(), first_write, [&](const Site& site) {
-    return site.outermost_loop >= 0 && site.outermost_loop == first_write->outermost_loop;
-  });
-}
+// Unless blocks race, such a load sees what the launch started with.
+bool is_early_load(const Site& site) { return !site.writes() && !site.may_follow_write; }
 
 using Parts = std::map<std::vector<Polynomial>, std::vector<std::size_t>>;
 
-// The accesses from `first` on, grouped by how the grid moves them, if each group has a partition. The launch then
+// The accesses, grouped by how the grid moves them, if each group has a partition. The launch then
 // checks that the groups do not overlap.
 std::optional<Parts> find_parts(const Kernel& kernel, Algebra& algebra, const std::vector<Site>& sites,
-                                std::size_t first) {
+                                bool skips_early_loads) {
   Parts parts;
-  for (std::size_t i = first; i < sites.size(); ++i) {
+  for (std::size_t i = 0; i < sites.size(); ++i) {
+    if (skips_early_loads && is_early_load(sites[i])) continue;
     std::vector<Polynomial> slopes;
     for (int axis = 0; axis < std::ssize(kernel.axes); ++axis)
       slopes.push_back(algebra.of(sites[i].position()).slope(algebra.atom_of(Op::block, axis)));
@@ -41,10 +37,10 @@ bool divide(Kernel& kernel, int buffer) {
   Algebra algebra(kernel);
   const std::vector<Site> sites = sites_of(kernel, buffer);
   if (find_owned_view(kernel, algebra, sites)) return false;
-  const auto late = static_cast<std::size_t>(end_of_early_loads(sites) - sites.begin());
-  auto parts = find_parts(kernel, algebra, sites, 0);
+
+  auto parts = find_parts(kernel, algebra, sites, false);
   const bool needs_copy = !parts;
-  if (needs_copy) parts = find_parts(kernel, algebra, sites, late);
+  if (needs_copy) parts = find_parts(kernel, algebra, sites, true);
   if (!parts) return false;
 
   const Buffer whole = kernel.buffers[buffer];
@@ -55,7 +51,9 @@ bool divide(Kernel& kernel, int buffer) {
     kernel.buffers.back().part_of = buffer;
   }
   if (needs_copy) {
-    std::fill_n(owners.begin(), late, static_cast<int>(kernel.buffers.size()));
+    for (std::size_t i = 0; i < sites.size(); ++i) {
+      if (is_early_load(sites[i])) owners[i] = static_cast<int>(kernel.buffers.size());
+    }
     kernel.buffers.push_back(whole);
     kernel.buffers.back().name += "_before";
     kernel.buffers.back().copy_of = buffer;

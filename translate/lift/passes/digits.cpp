@@ -46,9 +46,11 @@ class DigitFinder {
     for (const Polynomial& position : indices) add_distance(fixed_part(position) - result_.offset);
     if (strides_.empty()) strides_.push_back({1});
     if (!group()) return std::nullopt;
-    // Where a program sees all rows, the row that a scalar picks is a coordinate like any other.
+    // Where a program sees all rows, those that scalars pick are coordinates like any other.
+    const bool picks_rows = std::ranges::any_of(
+        indices, [&](const Polynomial& position) { return fixed_part(position) != result_.offset; });
     const Digit& outermost = result_.places[0];
-    if (is_owned_ && outermost.axis < 0)
+    if (is_owned_ && picks_rows && outermost.axis < 0)
       result_.offset = result_.offset - result_.offset.quotient(outermost.stride) * outermost.stride;
     for (const Polynomial& position : indices) {
       if (!decompose(position)) return std::nullopt;

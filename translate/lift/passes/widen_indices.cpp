@@ -65,7 +65,7 @@ class Widener {
   }
 
   Expr position(const Expr& expr) {
-    if (expr->op == Op::add || expr->op == Op::sub || (expr->op == Op::mul && as_integer(expr->args[1]))) {
+    if (expr->op == Op::add || expr->op == Op::sub || expr->op == Op::mul) {
       if (expr->type == Type::i64) return map_args(expr, [&](const Expr& arg) { return position(arg); });
     }
     return widen(expr->op == Op::cast && is_wide_integer(expr->args[0]->type) && size_of(expr->type) == 8
