@@ -44,6 +44,7 @@ struct ModelResult {
   bool unreachable = false;
 
   // The rest is set only if an answer was verified.
+  std::string kernel;        ///< The original's `name`.
   std::string source;        ///< The answer: a kernel with all that it needs.
   std::string touched;       ///< For the report: a sentence that names the model and the definitions that it changed.
   Verdict verdict;           ///< Its outcome is `verified`.
