@@ -26,6 +26,7 @@ struct Number {
   int argument = -1;  ///< Negative in a variable.
   std::int64_t offset = 0;
   std::vector<double> choices = {};  ///< Of an enumeration.
+  bool is_used = true;
 };
 
 struct Field {

@@ -27,13 +27,19 @@ Sampler::Sampler(const Program& program, const Dim3& block, const VerifyOptions&
       factors_(program.factors.begin(), program.factors.end()),
       bounds_(program.bounds.begin(), program.bounds.end()) {
   for (std::size_t i = 0; i < signature_.numbers.size(); ++i) {
-    if (is_integer(signature_.numbers[i].type) && signature_.numbers[i].choices.empty()) integers_.push_back(i);
+    const Number& number = signature_.numbers[i];
+    if (is_integer(number.type) && number.choices.empty() && number.is_used) integers_.push_back(i);
   }
   for (int axis = 0; axis < 3; ++axis) {
     if (program.reads_block_index[axis]) axes_.push_back(axis);
   }
   factors_.insert(factors_.end(), {4, 32});
   bounds_.push_back(block[0]);
+}
+
+bool Sampler::is_free(std::size_t number) const {
+  const std::string& name = signature_.numbers[number].name;
+  return std::ranges::count(integers_, number) > 0 && !options_.sizes.contains(name) && !options_.ranges.contains(name);
 }
 
 double Sampler::real_between(double low, double high) {
@@ -64,7 +70,7 @@ std::int64_t Sampler::other_integer(const Input& input) {
 std::int64_t Sampler::integer(Role role, const Input& input, std::int64_t unit) {
   const int axis = axes_.empty() ? 0 : one_of(axes_);
   const std::int64_t blocks = input.grid[axis];
-  if (one_in(4)) unit = tile(axis);
+  if (one_in(3)) unit = tile(axis);
   switch (role) {
     case Role::small: return one_of<std::int64_t>({1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 8});
     case Role::zero: return 0;
@@ -229,10 +235,26 @@ Input Sampler::fresh() {
   return input;
 }
 
+/// Doubles or halves a number, and perhaps the grid with it, which keeps most preconditions.
+void Sampler::rescale(Input& input, int axis) {
+  const std::size_t index = one_of(integers_);
+  const Number& number = signature_.numbers[index];
+  if (!is_free(index)) return;
+  const double factor = one_of<double>({2, 2, 3, 0.5, 0.5, 0.25});
+  const double old = input.numbers[index];
+  const double value = old == 0 ? static_cast<double>(one_of(factors_)) : std::ceil(old * factor);
+  input.numbers[index] = decode(number.type, encode(number.type, std::min(value, 0x1p30)));
+  if (axis < 0 || !options_.grids.empty() || one_in(2)) return;
+  const auto blocks = static_cast<std::int64_t>(std::ceil(static_cast<double>(input.grid[axis]) * factor));
+  if (blocks <= std::min<std::int64_t>(most_blocks, 65535)) input.grid[axis] = blocks;
+}
+
 void Sampler::mutate(Input& input) {
   const int axis = axes_.empty() ? -1 : one_of(axes_);
-  const std::int64_t kind = below(12);
-  if (kind < 5 && !input.numbers.empty()) {
+  const std::int64_t kind = below(15);
+  if (kind >= 12 && !integers_.empty()) {
+    rescale(input, axis);
+  } else if (kind < 5 && !input.numbers.empty()) {
     const std::size_t number = integers_.empty() || one_in(4) ? below(std::ssize(input.numbers)) : one_of(integers_);
     const Role role = any_role();
     choose_number(input, number, role, tile(std::max(axis, 0)));
@@ -241,7 +263,7 @@ void Sampler::mutate(Input& input) {
     choose_small_grid(input);
   } else if (kind < 8 && axis >= 0) {
     const std::int64_t old = input.grid[axis];
-    input.grid[axis] = one_of<std::int64_t>({old + 1, old + 1, 2 * old, std::max<std::int64_t>(1, old - 1)});
+    input.grid[axis] = one_of<std::int64_t>({old + 1, old + 1, 2 * old, std::max<std::int64_t>(1, old - 1), 1, 2});
     if (volume(input.grid) > most_blocks || input.grid[axis] > 65535) input.grid[axis] = old;
     if (one_in(3)) derive_grid(input, axis);
   } else if (kind < 10 || signature_.buffers.empty()) {

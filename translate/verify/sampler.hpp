@@ -22,6 +22,9 @@ class Sampler {
   std::int64_t below(std::int64_t count) { return static_cast<std::int64_t>(scrambled(++state_) % count); }
   bool one_in(int count) { return below(count) == 0; }
 
+  /// Whether a number may be a size, and the user has said nothing of it.
+  bool is_free(std::size_t number) const;
+
   std::int64_t most_blocks = 64;
 
  private:
@@ -46,6 +49,7 @@ class Sampler {
   Recipe integer_recipe(const Input&);
   void choose_recipes(Input&, std::size_t buffer, const Recipe& for_reals, const Recipe& for_integers);
   void choose_all_recipes(Input&);
+  void rescale(Input&, int axis);
   void mutate(Input&);
 
   const Program& program_;

@@ -8,6 +8,8 @@ namespace {
 // Work is counted in steps, not seconds, so that a verdict does not depend on the machine or its load.
 constexpr std::int64_t first_step_limit = 1'000'000;
 constexpr std::int64_t last_step_limit = 256'000'000;
+constexpr std::int64_t deep_step_limit = 128'000'000;
+constexpr std::int64_t deepening_steps = 150'000'000;
 constexpr std::int64_t usual_steps = 50'000'000;
 constexpr double steps_a_second_of_limit = 20'000'000;
 constexpr int usual_attempts = 800;
@@ -17,32 +19,67 @@ constexpr std::size_t enough_candidates = 12;
 constexpr std::string_view never_ends = "does not end within the limit on steps";
 constexpr std::string_view needs_memory = "needs more memory than the limit allows";
 
-enum Shape { several_blocks, all_axes, idle_blocks, uneven_blocks, ragged, distinct_numbers, written };
+enum Shape {
+  dense = Search::several_blocks.a + 1,
+  all_axes,
+  idle_blocks,
+  uneven_blocks,
+  ragged,
+  distinct_numbers,
+  written
+};
 
 double weight_of(const Trait& trait) {
   switch (trait.kind) {
     case Trait::given_number:
     case Trait::given_grid: return 32;
     case Trait::store:
+    case Trait::input:
     case Trait::output: return 8;
+    case Trait::shape: return trait.a == dense ? 16 : 4;
     case Trait::edge:
     case Trait::whole_output:
-    case Trait::axis:
-    case Trait::shape: return 4;
+    case Trait::axis: return 4;
+    case Trait::loop: return 2;
     default: return 1;
   }
 }
 
-std::uint64_t hash_of(const Input& input) {
+Gain gain_of(const Trait& trait) {
+  if (trait.kind == Trait::given_number || trait.kind == Trait::given_grid) return Gain::asked_for;
+  const bool is_code = trait.kind <= Trait::output || trait == Search::several_blocks;
+  return is_code ? Gain::code : (weight_of(trait) > 1 ? Gain::variety : Gain::nothing);
+}
+
+/// The sides of branches that were taken, and the loops that went round more than once, and did so in several blocks.
+std::vector<Trait> paths_of(const Program& program, const Run& run) {
+  std::vector<Trait> traits;
+  for (std::int64_t i = 0; i < std::ssize(run.edges); ++i) {
+    if (run.edges[i] > 0) traits.push_back({Trait::edge, i});
+    if (!program.loop_edges.contains(i) || run.edges[i] <= run.edges[i ^ 1]) continue;
+    traits.push_back({Trait::loop, i, 0});
+    if (run.writing_blocks > 1 || program.reads_block_index == std::array<bool, 3>{})
+      traits.push_back({Trait::loop, i, 1});
+  }
+  return traits;
+}
+
+/// Without the floats if `is_costly`, since the integers are what most needs to be varied.
+std::uint64_t hash_of(const Signature& signature, const Input& input, bool is_costly) {
   std::uint64_t hash = 0;
   const auto add = [&](auto value) {
     hash = scrambled(hash ^ std::bit_cast<std::uint64_t>(static_cast<double>(value)));
   };
-  std::ranges::for_each(input.numbers, add);
+  for (std::size_t i = 0; i < input.numbers.size(); ++i) {
+    const Number& number = signature.numbers[i];
+    if (number.is_used && !(is_costly && is_float(number.type))) add(input.numbers[i]);
+  }
   std::ranges::for_each(input.grid, add);
   for (std::size_t i = 0; i < input.recipes.size(); ++i) {
     add(input.is_null[i]);
-    for (const Recipe& recipe : input.recipes[i]) {
+    for (std::size_t j = 0; j < input.recipes[i].size(); ++j) {
+      if (is_costly && is_float(signature.buffers[i].fields[j].type)) continue;
+      const Recipe& recipe = input.recipes[i][j];
       std::ranges::for_each(std::array{static_cast<double>(recipe.pattern), recipe.low, recipe.high}, add);
     }
   }
@@ -61,94 +98,175 @@ Search::Search(Machine& machine, const VerifyOptions& options)
     : machine_(machine),
       options_(options),
       sampler_(machine.program(), machine.shape().block, options),
-      most_steps_(first_step_limit) {}
+      most_steps_(first_step_limit),
+      all_steps_(static_cast<std::int64_t>(std::min(options.time_limit_seconds, 1e6) * steps_a_second_of_limit)) {}
 
 RunOptions Search::run_options() const {
   const std::int64_t memory = options_.memory_limit_mib << 20;
   const bool is_sized = !options_.sizes.empty() || !options_.grids.empty();
-  return {.most_steps = 4 * most_steps_,
+  return {.most_steps = 4 * std::max(most_steps_, deep_step_limit),
           .most_extent = is_sized ? memory / 16 : std::min<std::int64_t>(memory / 16, 80 << 20),
           .most_memory = memory / 4};
 }
 
-bool Search::has_variety() const {
-  const Program& program = machine_.program();
-  const bool has_grid = program.reads_block_index != std::array<bool, 3>{} && options_.grids.empty();
-  if (has_grid && !seen_.contains({Trait::shape, several_blocks})) return false;
-  for (std::int64_t i = 0; i < std::ssize(program.signature.numbers); ++i) {
-    const auto given = options_.sizes.find(program.signature.numbers[i].name);
+bool Search::has_all_given() const {
+  const std::vector<Number>& numbers = machine_.program().signature.numbers;
+  for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
+    const auto given = options_.sizes.find(numbers[i].name);
     for (std::int64_t j = 0; given != options_.sizes.end() && j < std::ssize(given->second); ++j) {
       if (!seen_.contains({Trait::given_number, i, 2 * j})) return false;
     }
   }
-  return candidates_.size() >= 4;
+  for (std::int64_t i = 0; i < std::ssize(options_.grids); ++i) {
+    if (!seen_.contains({Trait::given_grid, i})) return false;
+  }
+  return true;
+}
+
+bool Search::has_variety() const {
+  const bool has_grid = machine_.program().reads_block_index != std::array<bool, 3>{} && options_.grids.empty();
+  return candidates_.size() >= 4 && glimpsed_.empty() && (!has_grid || seen_.contains(several_blocks)) &&
+         has_all_given();
 }
 
 void Search::explore(const std::vector<Input>& parents) {
-  const auto all_steps = static_cast<std::int64_t>(options_.time_limit_seconds * steps_a_second_of_limit);
   const std::int64_t first_step = steps_;
   const std::size_t first_count = candidates_.size();
-  // A kernel with few parameters has few inputs, so draws count even if they have been tried.
-  for (int draws = 0; steps_ < all_steps && draws < most_attempts; ++draws) {
+  const int first_attempt = attempts_;
+  for (int draws = 0; steps_ < all_steps_ && draws < most_attempts; ++draws) {
     const double effort =
-        std::max(static_cast<double>(steps_ - first_step) / usual_steps, 1.0 * draws / usual_attempts);
+        std::max(static_cast<double>(steps_ - first_step) / static_cast<double>(usual_steps + most_steps_),
+                 1.0 * (attempts_ - first_attempt + draws / 4) / usual_attempts);
     const bool has_enough = candidates_.size() >= first_count + enough_candidates;
-    if (has_variety() ? effort >= (has_enough ? 1 : 5) : has_enough && effort >= 10) break;
+    if (has_variety() ? effort >= (has_enough ? 1 : 2)
+                      : candidates_.size() >= 4 && effort >= (has_all_given() ? 3 : 12))
+      break;
+    draw(parents);
+  }
+  if (parents.empty() && !candidates_.empty()) deepen();
+}
 
-    sampler_.most_blocks = std::max<std::int64_t>(8, most_steps_ / volume(machine_.shape().block) / 32);
-    if (!options_.sizes.empty()) sampler_.most_blocks *= 4;
-    if (!parents.empty() && sampler_.one_in(2)) {
-      attempt(sampler_.mutated(parents[sampler_.below(std::ssize(parents))]));
-    } else if (!candidates_.empty() && sampler_.one_in(2)) {
-      attempt(sampler_.mutated(candidates_[sampler_.below(std::ssize(candidates_))].input));
-    } else if (!near_misses_.empty() && !has_variety() && sampler_.one_in(2)) {
-      attempt(sampler_.mutated(near_misses_[sampler_.below(std::ssize(near_misses_))]));
-    } else {
-      attempt(sampler_.fresh());
-    }
+void Search::draw(const std::vector<Input>& parents) {
+  sampler_.most_blocks = std::max<std::int64_t>(8, most_steps_ / volume(machine_.shape().block) / 32);
+  if (!options_.sizes.empty()) sampler_.most_blocks *= 4;
+  const auto later_of_two = [&](std::int64_t count) {  // The later ones build on the earlier.
+    const std::int64_t one = sampler_.below(count);
+    return std::max(one, sampler_.below(count));
+  };
+  if (!parents.empty() && sampler_.one_in(2)) {
+    attempt(sampler_.mutated(parents[sampler_.below(std::ssize(parents))]), most_steps_);
+  } else if (!candidates_.empty() && sampler_.one_in(2)) {
+    attempt(sampler_.mutated(candidates_[later_of_two(std::ssize(candidates_))].input), most_steps_);
+  } else if (!near_misses_.empty() && !has_variety() && sampler_.one_in(2)) {
+    attempt(sampler_.mutated(near_misses_[later_of_two(std::ssize(near_misses_))]), most_steps_);
+  } else {
+    attempt(sampler_.fresh(), most_steps_);
   }
 }
 
-void Search::attempt(const Input& input) {
-  const std::uint64_t hash = hash_of(input);
-  if (!tried_.insert(hash).second) return;
+/// Where each run is costly, guessing seldom gets a loop over tiles to go round twice. So this enlarges the input that
+/// runs most code, one number at a time and with one block, and then gives it more blocks.
+void Search::deepen() {
+  const auto is_code = [](const Trait& trait) { return gain_of(trait) == Gain::code; };
+  const auto is_shallow = [&](std::int64_t edge) {
+    return reached_.contains({Trait::edge, edge ^ 1}) && !seen_.contains({Trait::loop, edge, 1});
+  };
+  const Program& program = machine_.program();
+  if (!options_.grids.empty() || std::ranges::none_of(program.loop_edges, is_shallow)) return;
+  const auto depth = [&](const Candidate& one) {
+    const auto is_path = [](const Trait& trait) { return trait.kind <= Trait::loop && trait.b == 0; };
+    return std::tuple(!one.is_odd, std::ranges::count_if(one.traits, is_path), volume(one.input.grid));
+  };
+  Input best = std::ranges::max_element(candidates_, {}, depth)->input;
+  const Dim3 grid = std::exchange(best.grid, {1, 1, 1});
+  const std::int64_t last_step = std::min(all_steps_, steps_ + deepening_steps);
+  for (std::size_t i = 0; i < best.numbers.size(); ++i) {
+    const Number& number = program.signature.numbers[i];
+    if (!sampler_.is_free(i)) continue;
+    Input larger = best;
+    std::int64_t cost = 0;
+    for (int misses = 0; misses < 3 && steps_ < last_step; ++misses) {
+      larger.numbers[i] = decode(number.type, encode(number.type, std::clamp(larger.numbers[i] * 4, 4.0, 0x1p24)));
+      const auto code_before = std::ranges::count_if(seen_, is_code);
+      const std::int64_t steps_before = steps_;
+      if (!attempt(larger, deep_step_limit / 2)) break;
+      // If it took much longer, then the loop that this number bounds has gone round again.
+      const bool has_looped = cost > 0 && steps_ - steps_before > cost * 3 / 2;
+      cost = steps_ - steps_before;
+      if (std::ranges::count_if(seen_, is_code) > code_before) {
+        best = larger;
+        misses = 0;
+      }
+      if (has_looped) break;
+    }
+  }
+  for (const Dim3& more : {Dim3{2, 2, 1}, Dim3{2, 1, 1}, Dim3{1, 2, 1}, grid}) {
+    for (int axis = 0; axis < 3; ++axis) best.grid[axis] = program.reads_block_index[axis] ? more[axis] : 1;
+    if (steps_ < all_steps_ && attempt(best, deep_step_limit)) break;
+  }
+}
+
+bool Search::attempt(const Input& input, std::int64_t most_steps) {
+  const Signature& signature = machine_.program().signature;
+  const std::uint64_t hash = hash_of(signature, input, /*is_costly=*/false);
+  const std::uint64_t outline = hash_of(signature, input, /*is_costly=*/true) + most_steps;
+  if (tried_.contains(hash) || (costly_tries_[outline] > 0 && !sampler_.one_in(8 * costly_tries_[outline])))
+    return false;
+  tried_.insert(hash);
   ++attempts_;
   RunOptions options = run_options();
-  options.most_steps = most_steps_;
+  options.most_steps = most_steps;
   // A race is worth reporting only from a run that has nothing else wrong with it.
   options.stops_at_race = has_several_writers_in_block_ || !races_[1].race.empty();
   const Run run = machine_.run(input, options);
   steps_ += run.steps;
+  if (run.steps >= first_step_limit || run.ending == Ending::too_long) ++costly_tries_[outline];
+  for (std::int64_t i = 0; i < std::ssize(run.edges); ++i) {
+    if (run.edges[i] > 0) reached_.insert({Trait::edge, i});
+  }
+  for (std::size_t i = 0; i < input.is_null.size(); ++i) {
+    if (machine_.buffer(i).extent > 0) touched_buffers_.insert(i);
+  }
 
   switch (run.ending) {
     case Ending::finished: return consider(input, run);
-    case Ending::faulted: return reject(input, run, run.fault);
-    case Ending::too_large: return reject(input, run, {std::string(needs_memory)});
+    case Ending::faulted: reject(input, run, run.fault); break;
+    case Ending::too_large: reject(input, run, {std::string(needs_memory)}); break;
     case Ending::raced:
+      have_blocks_raced_ |= !run.races_within_block;
       if (const int kind = run.races_within_block ? 1 : 0; !options.stops_at_race && races_[kind].race.empty()) {
         races_[kind] = run;
-        racing_inputs_[kind] = describe(machine_.program().signature, input);
+        racing_inputs_[kind] = describe(signature, input);
       }
-      return reject(input, run, {"races"});
+      reject(input, run, {"races"});
+      break;
     case Ending::too_long:
       reject(input, run, {std::string(never_ends)});
-      // Runs may be longer once most of the work has gone into those that were cut short.
-      if (++timeouts_ >= 6 && timeouts_ * most_steps_ * 2 > steps_ && !has_variety() && most_steps_ < last_step_limit) {
-        most_steps_ *= 4;
-        timeouts_ = 0;
-      }
+      note_timeout(run);
       tried_.erase(hash);
   }
+  return false;
+}
+
+/// Runs may be longer if it is their length that keeps them from showing more.
+void Search::note_timeout(const Run& run) {
+  for (const Trait& trait : paths_of(machine_.program(), run)) {
+    if (!seen_.contains(trait)) glimpsed_.insert(trait);
+  }
+  const int patience = candidates_.empty() && machine_.program().signature.numbers.empty() ? 2 : 8;
+  const std::int64_t limit = candidates_.size() < 4 || !has_all_given() ? last_step_limit : last_step_limit / 16;
+  if (has_variety() || ++timeouts_ < patience || most_steps_ >= limit) return;
+  most_steps_ *= 4;
+  timeouts_ = 0;
 }
 
 void Search::reject(const Input& input, const Run& run, const Fault& fault) {
   ++rejections_[fault.kind];
-  const bool is_new = kinds_of_miss_.emplace(fault.kind, std::ranges::count(run.edges, true)).second;
-  if (is_new && run.ending != Ending::too_long) near_misses_.push_back(input);
+  const bool is_new = kinds_of_miss_.emplace(fault.kind, std::ranges::count(run.edges, 0)).second;
+  if (is_new) near_misses_.push_back(input);
 }
 
-void Search::consider(const Input& input, const Run& run) {
-  if (run.writing_threads == 0) return reject(input, run, {"writes nothing"});
+bool Search::consider(const Input& input, const Run& run) {
   const std::vector<ExpectedBuffer> buffers = expected_buffers(machine_, input);
   std::int64_t changed = 0;
   std::int64_t telling = 0;
@@ -158,8 +276,11 @@ void Search::consider(const Input& input, const Run& run) {
     steps_ += 8 * std::ssize(buffers[i].checks);
     if (buffers[i].changed > 0) changed_buffers_.insert(i);
   }
-  if (changed == 0) return reject(input, run, {"changes nothing"});
-  if (telling == 0) return reject(input, run, {"writes only NaNs, or numbers that are all rounding error"});
+  if (telling == 0) {
+    const char* const idle = run.writing_threads == 0 ? "writes nothing" : "changes nothing";
+    reject(input, run, {changed == 0 ? idle : "writes only NaNs, or numbers that are all rounding error"});
+    return false;
+  }
   has_several_writers_ |= run.writing_threads > 1;
   has_several_writers_in_block_ |= run.writing_threads > run.writing_blocks;
 
@@ -171,35 +292,42 @@ void Search::consider(const Input& input, const Run& run) {
   const Signature& signature = machine_.program().signature;
   const auto width = static_cast<double>(std::clamp<std::int64_t>(machine_.shape().block[0], 2, 32));
   for (std::size_t i = 0; i < input.numbers.size(); ++i) {
+    const Number& number = signature.numbers[i];
     const double value = input.numbers[i];
-    candidate.is_ragged |= is_integer(signature.numbers[i].type) && value > width && std::fmod(value, width) != 0;
+    candidate.is_ragged |= is_integer(number.type) && number.is_used && value > width && std::fmod(value, width) != 0;
   }
   candidate.traits = traits_of(candidate, run, buffers);
   for (const ExpectedBuffer& buffer : buffers) candidate.steps += buffer.needed;
 
   const std::size_t seen_before = seen_.size();
   seen_.insert(candidate.traits.begin(), candidate.traits.end());
+  for (const Trait& trait : candidate.traits) glimpsed_.erase(trait);
   // Some are kept that show nothing new, since a port may decline the others.
   const auto untaken = std::ranges::count(candidates_, false, &Candidate::is_taken);
   if (seen_.size() > seen_before || untaken < 40 ||
       (untaken < 200 && candidate.has_several_blocks && !candidate.is_odd)) {
     candidates_.push_back(std::move(candidate));
   }
+  return true;
 }
 
 std::vector<Trait> Search::traits_of(const Candidate& candidate, const Run& run,
                                      const std::vector<ExpectedBuffer>& buffers) const {
   const Program& program = machine_.program();
   const Input& input = candidate.input;
-  std::vector<Trait> traits;
+  std::vector<Trait> traits = paths_of(program, run);
   const auto add = [&](bool holds, const Trait& trait) {
     if (holds) traits.push_back(trait);
   };
-  for (std::int64_t i = 0; i < std::ssize(run.edges); ++i) add(run.edges[i], {Trait::edge, i});
+
   for (std::int64_t i = 0; i < std::ssize(run.telling_stores); ++i) add(run.telling_stores[i], {Trait::store, i});
   std::int64_t telling = 0;
+  bool is_dense = true;  // As most launches that people make are: no output has gaps.
   for (std::int64_t i = 0; i < std::ssize(buffers); ++i) {
+    const std::vector<Check>& checks = buffers[i].checks;
+    is_dense &= checks.empty() || std::ssize(checks) * size_of(checks[0].type) == buffers[i].needed;
     telling += buffers[i].telling;
+    add(machine_.buffer(i).extent > 0, {Trait::input, i});
     add(buffers[i].telling > 0, {Trait::output, i});
     add(buffers[i].telling * 4 > std::ssize(buffers[i].checks) * 3, {Trait::whole_output, i});
     add(input.is_null[i], {Trait::data, i, -1});
@@ -218,7 +346,7 @@ std::vector<Trait> Search::traits_of(const Candidate& candidate, const Run& run,
       // The grid reaches the end of what there is to do.
       add(has_idle_blocks || run.has_uneven_blocks, {Trait::given_number, i, 2 * j + 1});
     }
-    if (is_float(number.type)) continue;
+    if (is_float(number.type) || !number.is_used) continue;
     add(true, {Trait::number, i, class_of(input.numbers[i])});
     if (is_integer(number.type)) are_distinct &= input.numbers[i] > 1 && sizes.insert(input.numbers[i]).second;
   }
@@ -231,8 +359,9 @@ std::vector<Trait> Search::traits_of(const Candidate& candidate, const Run& run,
     uses_all_axes &= input.grid[axis] > 1 || !program.reads_block_index[axis];
   }
   const std::int64_t several = candidate.has_several_blocks ? 1 : 0;
-  add(candidate.has_several_blocks, {Trait::shape, several_blocks});
+  add(candidate.has_several_blocks, several_blocks);
   add(uses_all_axes, {Trait::shape, all_axes, input.grid[0] != input.grid[1] ? 1 : 0});
+  add(is_dense && !has_idle_blocks && several == 1, {Trait::shape, dense, uses_all_axes ? 1 : 0});
   add(has_idle_blocks, {Trait::shape, idle_blocks});
   add(run.has_uneven_blocks && !has_idle_blocks, {Trait::shape, uneven_blocks, uses_all_axes ? 1 : 0});
   add(candidate.is_ragged, {Trait::shape, ragged, several});
@@ -243,24 +372,25 @@ std::vector<Trait> Search::traits_of(const Candidate& candidate, const Run& run,
   return traits;
 }
 
-std::optional<std::pair<Candidate, bool>> Search::take(const std::set<Trait>& shown) {
+std::optional<Candidate> Search::take(const std::set<Trait>& shown, Gain least) {
   Candidate* best = nullptr;
   double best_score = 0;
-  bool adds = false;
   for (Candidate& candidate : candidates_) {
-    if (candidate.is_taken) continue;
-    double gain = 0;
-    for (const Trait& trait : candidate.traits) gain += shown.contains(trait) ? 0 : weight_of(trait);
-    const double cost = (candidate.is_odd ? 4 : 1) * std::sqrt(1 + static_cast<double>(candidate.steps) / 4e6);
-    const double score = (gain + (candidate.has_several_blocks ? 0.5 : 0.1)) / cost;
-    if (score <= best_score) continue;
+    double weight = candidate.has_several_blocks ? 0.5 : 0.1;
+    Gain gain = Gain::nothing;
+    for (const Trait& trait : candidate.traits) {
+      if (shown.contains(trait)) continue;
+      weight += weight_of(trait);
+      gain = std::max(gain, gain_of(trait));
+    }
+    const double cost = (candidate.is_odd ? 4 : 1) * std::sqrt(1 + static_cast<double>(candidate.steps) / 1e7);
+    if (candidate.is_taken || gain < least || weight / cost <= best_score) continue;
     best = &candidate;
-    best_score = score;
-    adds = gain >= 2;
+    best_score = weight / cost;
   }
   if (best == nullptr) return std::nullopt;
   best->is_taken = true;
-  return std::pair(*best, adds);
+  return *best;
 }
 
 std::optional<Verdict> Search::failure() const {

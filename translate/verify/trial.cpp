@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t fewest_runs = 3;
 constexpr std::size_t usual_runs = 6;
-constexpr std::size_t most_runs = 16;
+constexpr std::size_t most_runs = 20;
 constexpr std::int64_t usual_steps = 80'000'000;
 constexpr int most_attempts = 60;  // In one round.
 constexpr int rounds = 3;
@@ -19,6 +19,47 @@ std::string number_text(Type type, std::uint64_t bits) {
   if (type == Type::f64) return fmt::format("{}", decode(type, bits));
   if (is_float(type)) return fmt::format("{}", static_cast<float>(decode(type, bits)));
   return is_signed(type) ? fmt::format("{}", sign_extended(bits, 8 * size_of(type))) : fmt::format("{}", bits);
+}
+
+using Line = std::pair<std::string, int>;
+
+/// Those that the edges among `traits` lead to, or that any do. Code that only fails is left out.
+std::set<Line> lines_run(const Program& program, const std::set<Trait>* traits) {
+  std::vector<std::size_t> starts{0};
+  for (const Instruction& at : program.code) {
+    for (int side = 0; side < 2 && at.op == Op::branch; ++side) {
+      if (traits != nullptr && !traits->contains({Trait::edge, at.immediate + side})) continue;
+      starts.push_back(program.registers[side == 1 ? at.b : at.c].bits);
+    }
+  }
+  std::set<Line> lines;
+  std::vector<bool> is_seen(program.code.size());
+  for (std::size_t next : starts) {
+    while (!is_seen[next]) {
+      is_seen[next] = true;
+      const Instruction& at = program.code[next];
+      if (at.op == Op::exit || at.op == Op::fail) break;
+      if (at.op != Op::jump && at.op != Op::move) lines.emplace(program.places[next].file, program.places[next].line);
+      if (at.op == Op::branch) break;
+      next = at.op == Op::jump ? at.immediate : next + 1;
+    }
+  }
+  return lines;
+}
+
+std::vector<std::string> lines_missed(const Program& program, const std::set<Trait>& shown, const std::set<Trait>* of) {
+  const std::set<Line> run = lines_run(program, &shown);
+  std::vector<std::string> missed;
+  for (const auto& [file, line] : lines_run(program, of)) {
+    if (!run.contains({file, line}))
+      missed.push_back(fmt::format("{}:{}", std::filesystem::path(file).filename().string(), line));
+  }
+  return missed;
+}
+
+std::string some_of(const std::vector<std::string>& lines) {
+  if (lines.size() <= 2) return fmt::format("{}", fmt::join(lines, " or "));
+  return fmt::format("{} or {} other lines", lines[0], lines.size() - 1);
 }
 
 class Trial {
@@ -31,13 +72,13 @@ class Trial {
         search_(machine, options) {}
 
   Verdict hold() {
-    for (int round = 0; round < rounds && agreed_.size() < fewest_runs; ++round) {
+    for (int round = 0; round < rounds && (agreed_.size() < fewest_runs || has_missed_code()); ++round) {
       search_.explore(agreed_);
       if (const std::optional<Verdict> failure = search_.failure()) return *failure;
       for (int attempt = 0; attempt < most_attempts; ++attempt) {
-        const auto next = search_.take(shown_);
-        if (!next || has_enough(next->first, next->second)) break;
-        if (!try_candidate(next->first)) return verdict_;
+        const std::optional<Candidate> next = search_.take(shown_, least_gain());
+        if (!next) break;
+        if (!try_candidate(*next)) return verdict_;
       }
     }
     conclude();
@@ -45,12 +86,17 @@ class Trial {
   }
 
  private:
-  bool has_enough(const Candidate& next, bool adds) const {
-    const auto is_asked_for = [&](const Trait& trait) {
-      return (trait.kind == Trait::given_number || trait.kind == Trait::given_grid) && !shown_.contains(trait);
-    };
-    if (std::ranges::any_of(next.traits, is_asked_for)) return false;
-    return agreed_.size() >= (steps_ > usual_steps ? fewest_runs : (adds ? most_runs : usual_runs));
+  /// Whether some code has been reached only on inputs that the subject declined.
+  bool has_missed_code() const {
+    return std::ranges::any_of(declined_code_, [&](const Trait& trait) { return !shown_.contains(trait); });
+  }
+
+  /// The more has been shown or spent, the more another run must add.
+  Gain least_gain() const {
+    if (agreed_.size() < fewest_runs) return Gain::nothing;
+    if (agreed_.size() >= most_runs) return Gain::asked_for;
+    if (steps_ > usual_steps) return Gain::code;
+    return agreed_.size() < usual_runs ? Gain::nothing : Gain::variety;
   }
 
   /// Returns false once there is a verdict.
@@ -80,6 +126,10 @@ class Trial {
         return false;
       }
       if (!has_slack) continue;
+      for (const Trait& trait : candidate.traits) {
+        if (trait.kind == Trait::store || trait.kind == Trait::input || trait == Search::several_blocks)
+          declined_code_.insert(trait);
+      }
       if (verdict_.outside_contract++ == 0) declined_ = fmt::format("{}: {}", setting, reply.message);
       return true;
     }
@@ -160,8 +210,24 @@ class Trial {
       return;
     }
     for (std::size_t i = 0; i < signature_.buffers.size(); ++i) {
-      if (!search_.has_changed(i) || checked_buffers_.contains(i) || signature_.buffers[i].is_variable()) continue;
-      verdict_.message = fmt::format("no run could check what the original writes to {}", signature_.buffers[i].name);
+      const Buffer& buffer = signature_.buffers[i];
+      if (buffer.is_variable()) continue;
+      if (search_.has_changed(i) && !checked_buffers_.contains(i)) {
+        verdict_.message = fmt::format("no run could check what the original writes to {}", buffer.name);
+        return;
+      }
+      if (search_.has_touched(i) && !shown_.contains({Trait::input, static_cast<std::int64_t>(i)})) {
+        verdict_.message = fmt::format("no run that could be compared used {}", buffer.name);
+        if (!declined_.empty()) verdict_.message += fmt::format("; {} declines {}", subject_.name, declined_);
+        return;
+      }
+    }
+    // Such as a product of matrices that was valid only with an inner size of 0.
+    const Program& program = machine_.program();
+    const std::vector<std::string> missed = lines_missed(program, shown_, &search_.reached());
+    if (missed.size() * 2 > lines_run(program, &shown_).size()) {
+      verdict_.message = "no run that could be compared reached " + some_of(missed);
+      if (!declined_.empty()) verdict_.message += fmt::format("; {} declines {}", subject_.name, declined_);
       return;
     }
     verdict_.outcome = Outcome::verified;
@@ -178,7 +244,7 @@ class Trial {
   /// Says what a verified port was not tried on.
   void note_gaps() {
     const Program& program = machine_.program();
-    if (!had_several_blocks_ && !search_.race_between_blocks().empty()) {
+    if (!had_several_blocks_ && search_.have_blocks_raced()) {
       verdict_.message += "; only one block wrote in each, and with more the original races";
     }
     for (std::int64_t i = 0; i < std::ssize(signature_.numbers); ++i) {
@@ -188,21 +254,8 @@ class Trial {
         verdict_.message += fmt::format("; no run could use {}={}", given->first, given->second[j]);
       }
     }
-    // By line, since a function that is inlined twice need not go both ways in each place.
-    std::map<std::string, std::array<bool, 2>> branches;
-    for (std::size_t i = 0; i < program.code.size(); ++i) {
-      const Instruction& at = program.code[i];
-      if (at.op != Op::branch) continue;
-      for (const int side : {0, 1}) {
-        const bool fails = program.code[program.registers[side == 1 ? at.b : at.c].bits].op == Op::fail;
-        branches[line_of(program, i)][side] |= fails || shown_.contains({Trait::edge, at.immediate + side});
-      }
-    }
-    std::vector<std::string> unreached;
-    for (const auto& [line, sides] : branches) {
-      if (!sides[0] && !sides[1] && unreached.size() < 3) unreached.push_back(line);
-    }
-    if (!unreached.empty()) verdict_.message += fmt::format("; no run reached {}", fmt::join(unreached, ", "));
+    const std::vector<std::string> missed = lines_missed(program, shown_, nullptr);
+    if (!missed.empty()) verdict_.message += "; no run reached " + some_of(missed);
   }
 
   Machine& machine_;
@@ -213,6 +266,7 @@ class Trial {
   Verdict verdict_;
   std::vector<Input> agreed_;
   std::set<Trait> shown_;
+  std::set<Trait> declined_code_;
   std::set<std::size_t> checked_buffers_;
   std::int64_t steps_ = 0;
   std::size_t disagreements_ = 0;

@@ -8,6 +8,7 @@
 
 #include "translate/parse/parse.hpp"
 #include "translate/verify/emulator/decoder.hpp"
+#include "translate/verify/emulator/maths.hpp"
 
 namespace safetile::detail::port {
 namespace {
@@ -121,6 +122,9 @@ void Decoder::decode_arguments() {
   const std::vector<std::int64_t>& sizes = program_.signature.argument_bytes;
   if (kernel_.function->arg_size() != sizes.size()) throw Unsupported{"a way to pass this kernel's arguments"};
   for (const llvm::Argument& argument : kernel_.function->args()) {
+    for (Number& number : program_.signature.numbers) {
+      if (number.argument == static_cast<int>(argument.getArgNo())) number.is_used = !argument.use_empty();
+    }
     const std::int64_t bytes = sizes[argument.getArgNo()];
     program_.argument_offsets.push_back(program_.frame_bytes);
     const int address = constant(add_local(argument.getName().str(), bytes, bytes));
@@ -154,6 +158,10 @@ void Decoder::decode(const llvm::Instruction& instruction) {
     case llvm::Instruction::InsertValue: return decode_member(instruction);
     case llvm::Instruction::Select:
       emit(typed(Op::select, type), slot(&instruction), operand(0), operand(1), operand(2));
+      return;
+    case llvm::Instruction::FRem:
+      emit(typed(Op::function, type), slot(&instruction), operand(0), operand(1));
+      program_.code.back().immediate = *find_function("fmod");
       return;
     case llvm::Instruction::FNeg: emit(typed(Op::float_negate, type), slot(&instruction), operand(0)); return;
     default:
@@ -280,6 +288,7 @@ void Decoder::decode_terminator(const llvm::Instruction& instruction) {
   } else if (instruction.getNumSuccessors() == 1) {
     jump(*instruction.getParent(), *instruction.getSuccessor(0));
   } else {
+    if (kernel_.loop_tests.contains(&instruction)) program_.loop_edges.insert(program_.edges + 1);
     branch(slot(instruction.getOperand(0)), label(instruction.getSuccessor(0)), label(instruction.getSuccessor(1)));
   }
 }

@@ -40,7 +40,7 @@ void Decoder::decode_call(const llvm::CallBase& call) {
   const auto& [name, is_signed, buffer] = symbol;
   if (!decode_runtime(call, name) && !decode_collective(call, name) && !decode_atomic(call, name, is_signed) &&
       !decode_integer_function(call, name, is_signed) && !decode_maths(call, name)) {
-    throw Unsupported{name};
+    throw Unsupported{name.starts_with("nvvm.texsurf") ? "textures and surfaces" : name};
   }
 }
 

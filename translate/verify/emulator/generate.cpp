@@ -10,6 +10,7 @@
 #include <clang/Frontend/TextDiagnosticBuffer.h>
 #include <clang/Lex/HeaderSearchOptions.h>
 #include <clang/Lex/PreprocessorOptions.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Dominators.h>
@@ -139,6 +140,18 @@ void flatten(llvm::Function& kernel) {
   }
 }
 
+std::set<const llvm::Instruction*> loop_tests_in(llvm::Function& function) {
+  const llvm::LoopInfo loops{llvm::DominatorTree(function)};
+  std::set<const llvm::Instruction*> tests;
+  for (const llvm::BasicBlock& block : function) {
+    const llvm::Loop* loop = loops.getLoopFor(&block);
+    const llvm::Instruction* end = block.getTerminator();
+    if (loop == nullptr || end->getNumSuccessors() != 2) continue;
+    if (loop->contains(end->getSuccessor(0)) && !loop->contains(end->getSuccessor(1))) tests.insert(end);
+  }
+  return tests;
+}
+
 bool is_used_by(const llvm::Value& value, const llvm::Function& function) {
   return llvm::any_of(value.users(), [&](const llvm::User* user) {
     if (const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user))
@@ -178,7 +191,7 @@ GeneratedKernel generate(const clang::FunctionDecl& kernel, const std::set<std::
   if (definition == nullptr || definition->isTemplated() || definition->isInvalidDecl()) {
     throw CannotVerify("the original has no definition that can be compiled");
   }
-  GeneratedKernel result{std::make_shared<llvm::LLVMContext>(), nullptr, signature_of(*definition), {}};
+  GeneratedKernel result{std::make_shared<llvm::LLVMContext>(), nullptr, signature_of(*definition)};
 
   // Clang emits only the definitions that it was handed, and each may ask for more.
   Declarations definitions{definition};
@@ -193,6 +206,7 @@ GeneratedKernel generate(const clang::FunctionDecl& kernel, const std::set<std::
     throw CannotVerify("Clang generates no code for the original");
   }
   flatten(*result.function);
+  result.loop_tests = loop_tests_in(*result.function);
 
   for (const llvm::GlobalValue& global : module.global_values()) {
     const clang::Decl* declaration = generation->declaration_of(global);

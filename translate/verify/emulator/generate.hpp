@@ -15,6 +15,7 @@ class VarDecl;
 
 namespace llvm {
 class Function;
+class Instruction;
 class LLVMContext;
 }  // namespace llvm
 
@@ -31,7 +32,8 @@ struct GeneratedKernel {
   std::shared_ptr<llvm::LLVMContext> context;  ///< It owns the module.
   llvm::Function* function = nullptr;          ///< With its callees inlined, and its scalar locals in registers.
   Signature signature;
-  std::map<std::string, Symbol> symbols;  ///< By mangled name.
+  std::set<const llvm::Instruction*> loop_tests = {};  ///< The branches that stay in a loop if their condition holds.
+  std::map<std::string, Symbol> symbols = {};          ///< By mangled name.
 };
 
 /// Variables with no initialiser become inputs, and so do those in `inputs`. Throws CannotVerify.

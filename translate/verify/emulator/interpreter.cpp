@@ -69,7 +69,7 @@ void Machine::copy(Thread& thread, const Instruction& at) {
                               : load(thread, source.bits + offset, static_cast<int>(size));
     // What is in doubt is most likely a float.
     store(thread, to + offset, static_cast<int>(size), value, size == 4 && value.doubt != 0 ? Type::f32 : Type::u32);
-    if ((run_.steps += 2) > options_.most_steps) throw TooLarge{};
+    if ((run_.steps += 2) > options_.most_steps) throw TooLong{};
   }
 }
 
@@ -84,7 +84,7 @@ Value Machine::atomic(Thread& thread, const Instruction& at) {
   return old;
 }
 
-void Machine::resume(int number) {
+[[gnu::flatten]] void Machine::resume(int number) {
   Thread& thread = threads_[number];
   Viewpoint& view = memory_.viewpoint;
   view.now = {time_, static_cast<std::uint32_t>(block_ * 1024 + number)};
@@ -97,7 +97,7 @@ void Machine::resume(int number) {
   int line_start = next;
   const auto go_to = [&](std::int64_t target) {
     run_.steps += next - line_start;
-    if (run_.steps > options_.most_steps) throw TooLarge{};
+    if (run_.steps > options_.most_steps) throw TooLong{};
     line_start = next = static_cast<int>(target);
   };
   const auto depend_on = [&](Value value) {
@@ -209,7 +209,7 @@ void Machine::resume(int number) {
       case Op::jump: go_to(at.immediate); break;
       case Op::branch:
         depend_on(a);
-        edges_[at.immediate + a.bits] = 1;
+        ++run_.edges[at.immediate + a.bits];
         go_to(a.bits != 0 ? static_cast<std::int64_t>(b.bits) : static_cast<std::int64_t>(registers[at.c].bits));
         break;
       case Op::fail: may_fault(); throw Fault{program_.reasons[at.immediate]};

@@ -68,7 +68,9 @@ Run Machine::run(const Input& input, const RunOptions& options) {
       earlier_steps += run_.steps;
       continue;
     } catch (const TooLarge&) {
-      run_.ending = run_.steps > options.most_steps ? Ending::too_long : Ending::too_large;
+      run_.ending = Ending::too_large;
+    } catch (const TooLong&) {
+      run_.ending = Ending::too_long;
     } catch (const Fault& fault) {
       const std::string line = " at " + line_of(program_, memory_.viewpoint.now.instruction);
       run_.ending = memory_.race && options.stops_at_race ? Ending::raced : Ending::faulted;
@@ -83,7 +85,7 @@ Run Machine::run(const Input& input, const RunOptions& options) {
     run_.races_in_shared = race->space == Space::shared;
     if (run_.ending == Ending::finished) run_.ending = Ending::raced;
   }
-  run_.edges.assign(edges_.begin(), edges_.end());
+
   run_.has_equal_writes = memory_.has_equal_writes;
   for (std::size_t i = 0; i < program_.regions.size(); ++i) {
     const Region& region = program_.regions[i];
@@ -101,7 +103,7 @@ void Machine::run_grid(const Input& input) {
                             .finds_races = options_.sampling == Sampling::all,
                             .stops_at_race = options_.stops_at_race});
   time_ = 0;
-  edges_.assign(program_.edges, 0);
+  run_.edges.resize(program_.edges);
   run_.telling_stores.resize(program_.code.size());
 
   const Signature& signature = program_.signature;
@@ -127,12 +129,14 @@ void Machine::run_grid(const Input& input) {
     return;
   }
   const std::int64_t blocks = volume(input.grid);
-  if (blocks > most_blocks) throw TooLarge{};
+  if (blocks > most_blocks) throw TooLong{};
   std::int64_t first_stores = 0;
   for (std::int64_t i = 0; i < blocks; ++i) {
     run_block(options_.is_reversed ? blocks - 1 - i : i, input.grid);
     if (i == 0) first_stores = block_stores_;
     run_.has_uneven_blocks |= block_stores_ != first_stores;
+    // At this rate it would be stopped anyway, even if half of the blocks were idle.
+    if (run_.steps / (i + 1) * blocks > 2 * options_.most_steps) throw TooLong{};
   }
 }
 
@@ -171,7 +175,7 @@ void Machine::start_thread(int number, const Dim3& block_index, const Dim3& grid
     builtin += builtin_bytes;
   }
   run_.steps += 16 + program_.frame_bytes / 64;
-  if (run_.steps > options_.most_steps) throw TooLarge{};
+  if (run_.steps > options_.most_steps) throw TooLong{};
 }
 
 void Machine::run_warp(int first, int count) {

@@ -38,7 +38,7 @@ struct Run {
   bool races_within_block = false;
   bool races_in_shared = false;
   std::int64_t steps = 0;
-  std::vector<bool> edges;           ///< The sides of branches that were taken.
+  std::vector<std::int64_t> edges;   ///< How often each side of each branch was taken.
   std::vector<bool> telling_stores;  ///< The instructions that changed global memory to a value that can be checked.
   std::int64_t writing_threads = 0;  ///< Those that stored to global memory.
   std::int64_t writing_blocks = 0;
@@ -98,7 +98,7 @@ class Machine {
   RunOptions options_;
   Run run_;
   Bytes first_frame_;
-  std::vector<std::uint8_t> edges_;
+
   std::uint32_t time_ = 0;
   std::int64_t block_ = 0;
   std::int64_t block_stores_ = 0;

@@ -88,7 +88,8 @@ void Memory::overrun(std::uint64_t address, bool writes) const {
   if (number == 0) throw Fault{fmt::format("{} through a null pointer", verb)};
   if (number >= storage_.size()) throw Fault{fmt::format("{} through a wild pointer", verb)};
   const Region& region = program_.regions[number];
-  const char* where = region.space == Space::global && region.bytes < 0 ? "far into" : "past the end of";
+  const char* where =
+      region.space == Space::global && region.bytes < 0 ? "beyond the memory allowed for" : "past the end of";
   if (offset_at(address) < 0) where = "before the start of";
   throw Fault{fmt::format("{} {}", verb, name_of(address)), fmt::format("{} {} {}", verb, where, region.name)};
 }

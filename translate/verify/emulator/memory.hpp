@@ -18,8 +18,9 @@ struct Fault {
   std::string kind = what;  ///< The same without the numbers.
 };
 
-/// Thrown when a run goes beyond its limits.
+// Thrown when a run goes beyond its limits on memory and on steps.
 struct TooLarge {};
+struct TooLong {};
 
 /// Thrown when memory must be watched more closely than it was. The run starts again.
 struct WatchCloser {};

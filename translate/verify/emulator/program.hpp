@@ -114,8 +114,9 @@ struct Program {
 
   // Hints for the search for inputs.
   std::array<bool, 3> reads_block_index{};
-  std::set<std::int64_t> factors;  ///< Constants that multiply, divide, mask or step.
-  std::set<std::int64_t> bounds;   ///< Constants that something is compared with.
+  std::set<std::int64_t> factors;     ///< Constants that multiply, divide, mask or step.
+  std::set<std::int64_t> bounds;      ///< Constants that something is compared with.
+  std::set<std::int64_t> loop_edges;  ///< Those that go on with a loop which the other side leaves.
   bool tests_pointers = false;
 };
 

@@ -98,13 +98,12 @@ class Writer {
     std::set<Trait> shown;
     std::int64_t checks = 0;
     std::int64_t steps = 0;
-    while (const auto next = chosen_.size() < most_cases ? search_.take(shown) : std::nullopt) {
-      const Candidate& candidate = next->first;
-      const bool is_asked_for = std::ranges::any_of(candidate.traits, [&](const Trait& trait) {
-        return (trait.kind == Trait::given_number || trait.kind == Trait::given_grid) && !shown.contains(trait);
-      });
+    for (std::size_t attempt = 0; attempt < most_cases; ++attempt) {
       const bool is_large = checks > usual_checks || steps > 100'000'000;
-      if (!is_asked_for && chosen_.size() >= (is_large ? 3 : usual_cases)) break;
+      const Gain least = chosen_.size() >= (is_large ? 3 : usual_cases) ? Gain::code : Gain::nothing;
+      const std::optional<Candidate> next = search_.take(shown, least);
+      if (!next) break;
+      const Candidate& candidate = *next;
       const std::optional<Expectation> expectation = expect(machine_, candidate.input, search_.run_options());
       if (!expectation || (expectation->run.is_dubious && !chosen_.empty())) continue;
       if (std::ranges::none_of(expectation->buffers, &ExpectedBuffer::telling)) continue;
