@@ -136,6 +136,7 @@ Expr fold_selection(const Exprs& args) {
   if (is_constant(args[0])) return args[args[0]->bits != 0 ? 1 : 2];
   if (same(args[1], args[2])) return args[1];
   if (args[0]->op == Op::invert) return select(args[0]->args[0], args[2], args[1]);
+
   if (args[1]->type != Type::boolean) return nullptr;
   if (is_number(args[2], 0)) return both(args[0], args[1]);
   if (is_number(args[1], 0)) return both(invert(args[0]), args[2]);

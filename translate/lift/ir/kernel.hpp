@@ -93,6 +93,7 @@ struct Axis {
   Expr programs;         ///< Null if the grid lacks this axis.
   Expr count = nullptr;  ///< Where Op::global alone tells threads apart: the parameter that says how many there are.
   int position = -1;     ///< Among the axes of the lanes' tile.
+  std::string index_name = {};  ///< What the source calls Op::global.
 };
 
 struct Requirement {

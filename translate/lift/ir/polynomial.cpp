@@ -39,6 +39,10 @@ std::optional<int> Polynomial::atom() const {
 
 bool Polynomial::mentions(int atom) const { return !slope(atom).terms.empty(); }
 
+bool Polynomial::is_negative() const {
+  return !terms.empty() && std::ranges::all_of(terms, [](const auto& term) { return term.second < 0; });
+}
+
 int Polynomial::degree() const {
   std::size_t highest = 0;
   for (const auto& [monomial, factor] : terms) highest = std::max(highest, monomial.size());

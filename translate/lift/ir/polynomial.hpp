@@ -28,6 +28,8 @@ struct Polynomial {
   std::optional<int> atom() const;
   bool mentions(int atom) const;
   int degree() const;
+  /// Wherever its atoms are positive, as sizes are.
+  bool is_negative() const;
   /// The greatest common divisor of the coefficients.
   std::int64_t content() const;
   /// What multiplies `atom`, over the terms that have it.

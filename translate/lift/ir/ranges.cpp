@@ -168,6 +168,12 @@ Facts Algebra::facts_of_any(const Exprs& conditions) {
 
 bool Algebra::is_at_most(const Expr& a, const Expr& b) {
   if (range(of(a) - of(b)).high <= 0) return true;
+  const Polynomial right = of(b);
+  if (const auto tiles = right.quotient(std::max<std::int64_t>(right.content(), 1)).atom()) {
+    const Expr rounded = atoms_[*tiles].expr;
+    if (rounded->name == "ceil_div" && is_number(rounded->args[1], right.content()) && is_at_most(a, rounded->args[0]))
+      return true;
+  }
   const Polynomial left = of(a);
   for (const auto& [monomial, factor] : left.terms) {
     if (monomial.size() != 1 || factor <= 0) continue;

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "translate/lift/ir/algebra.hpp"
+#include "translate/lift/passes/grid.hpp"
 #include "translate/lift/passes/passes.hpp"
 
 namespace safetile::detail::port::lifter {
@@ -67,9 +68,23 @@ void retile(Kernel& kernel, std::vector<int> axes) {
   if (light) kernel.warps = 0;
 }
 
+// A kernel that walks its output backwards does the same work with its threads or blocks renumbered.
+void reverse_descending_axes(Kernel& kernel) {
+  Algebra algebra(kernel);
+  for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
+    const Axis& own = kernel.axes[axis];
+    const Op op = own.count ? Op::global : Op::block;
+    const bool descends = contains(kernel.body, [&](const Expr& expr) {
+      if (expr->op != Op::store || kernel.buffers[expr->id].space != Space::global) return false;
+      return algebra.of(expr->args[index_arg]).slope(algebra.atom_of(op, axis)).is_negative();
+    });
+    if (descends) replace_leaf(kernel, op, axis, (own.count ? own.count : own.programs) - leaf(op, axis) - index(1));
+  }
+}
+
 std::string name_of_count(const Kernel& kernel, const Axis& axis) {
-  if (axis.position < 0 || kernel.rank > 2) return "count_" + axis.name;
-  return kernel.rank == 1 ? "count" : axis.position == 0 ? "rows" : "columns";
+  if (kernel.rank == 1 && axis.position == 0) return "count";
+  return (axis.index_name.empty() ? axis.name : axis.index_name) + "_count";
 }
 
 }  // namespace
@@ -99,6 +114,7 @@ void choose_tiles(Kernel& kernel) {
     set_lanes(kernel, axis, own.lanes);
     inside = both(inside, kernel.inside(axis));
   }
+  reverse_descending_axes(kernel);
   kernel.is_tiled = true;
   if (merged.empty()) return;
   Block whole;

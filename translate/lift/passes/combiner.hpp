@@ -22,6 +22,18 @@ inline std::string reduction_by(const Expr& expr) {
   }
 }
 
+/// `a < b ? b : a` and its kin as a maximum or a minimum. For floats they differ only in which NaNs they keep.
+inline Expr as_extreme(const Expr& expr) {
+  if (expr->op != Op::select || (expr->args[0]->op != Op::lt && expr->args[0]->op != Op::le)) return expr;
+  const Exprs& sides = expr->args[0]->args;
+  for (const int side : {0, 1}) {
+    if (!same(sides[side], expr->args[1]) || !same(sides[1 - side], expr->args[2])) continue;
+    return is_float(expr->type) ? call(side == 1 ? "fmax" : "fmin", expr->type, sides)
+                                : make(side == 1 ? Op::max : Op::min, sides);
+  }
+  return expr;
+}
+
 /// Whether counting an element twice changes nothing.
 inline bool is_idempotent(const std::string& reduction) {
   return reduction != "reduce_sum" && reduction != "reduce_product" && reduction != "reduce_xor";

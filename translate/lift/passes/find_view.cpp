@@ -11,11 +11,6 @@ namespace {
 
 constexpr std::int64_t largest_tile = 131072;
 
-// For sizes, which are positive.
-bool is_negative(const Polynomial& value) {
-  return value != 0 && std::ranges::all_of(value.terms, [](const auto& term) { return term.second < 0; });
-}
-
 class ViewFinder {
  public:
   ViewFinder(const Kernel& kernel, Algebra& algebra, std::vector<Site> sites)
@@ -41,7 +36,7 @@ class ViewFinder {
     for (std::size_t digit = 0; digit < digits_.places.size(); ++digit) {
       if (!fit_into_tile(digit)) return std::nullopt;
     }
-    if (is_negative(digits_.offset)) return std::nullopt;
+    if (may_start_before_the_tensor()) return std::nullopt;
     measure(true);
     if (!keep_rows_apart()) return std::nullopt;
     const auto shares_out = [](const ViewAxis& axis) { return axis.axis >= 0; };
@@ -64,6 +59,12 @@ class ViewFinder {
     auto digits = find_digits(kernel_, algebra_, indices_, is_owned);
     if (digits) digits_ = *std::move(digits);
     return digits.has_value();
+  }
+
+  bool may_start_before_the_tensor() {
+    return digits_.offset.is_negative() || std::ranges::any_of(digits_.offset.terms, [&](const auto& term) {
+      return term.second < 0 && contains(algebra_.expr(Polynomial::term(term.first)), Op::grid);
+    });
   }
 
   // Each axis of the grid must move the index, unless only its first program gets here.
@@ -147,11 +148,13 @@ class ViewFinder {
       const Expr room = algebra_.expr(is_multiple ? outer.quotient(stride) : outer);
       if (algebra_.is_at_most(span, room)) continue;
       const bool never_fits =
-          is_negative(algebra_.of(room) - algebra_.of(span)) && !(algebra_.of(room).constant() && !as_integer(span));
+          (algebra_.of(room) - algebra_.of(span)).is_negative() && !(algebra_.of(room).constant() && !as_integer(span));
       if (never_fits && (view_.is_exact || inner.axis < 0)) return false;
-      if (view_.is_exact)
+      // A bound from the size of the grid or the block may only show that some guard was not understood.
+      const bool is_required = view_.is_exact || (!as_integer(span) && !contains(span, Op::grid) && inner.axis < 0);
+      if (is_required)
         view_.requirements.push_back({make(Op::le, {span, room}), "the rows of " + name + " must not overlap"});
-      view_.is_checked_at_run_time |= !view_.is_exact;
+      view_.is_checked_at_run_time |= !is_required;
     }
     return true;
   }
@@ -163,7 +166,7 @@ class ViewFinder {
         const auto rises_with = [&](const Polynomial& digit) {
           return std::ranges::any_of(algebra_.varying_part(digit).terms, [&](const auto& term) {
             const Polynomial slope = fact.quotient(Polynomial::term(term.first));
-            return slope != 0 && !is_negative(slope);
+            return slope != 0 && !slope.is_negative();
           });
         };
         if (std::ranges::count_if(digits_.of.at(indices_[site]), rises_with) > 1) return true;

@@ -96,7 +96,8 @@ void name_repeats(Kernel& kernel) {
   remove_dead_code(kernel);
   for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
     const std::string& name = kernel.axes[axis].name;
-    name_index(kernel, leaf(Op::global, axis), "index_" + name);
+    const std::string& own = kernel.axes[axis].index_name;
+    name_index(kernel, leaf(Op::global, axis), own.empty() ? "index_" + name : own);
     const Expr program = leaf(Op::block, axis);
     const int lanes = kernel.axes[axis].lanes;
     replace_leaf(kernel, Op::global, axis, lanes == 1 ? program : program * index(lanes) + leaf(Op::thread, axis));

@@ -116,10 +116,29 @@ class Predicator {
     return mask;
   }
 
+  Expr joined_store(const Statement& choice, const Expr& condition, const Exprs& mask) {
+    const auto only_store = [](const Block& side) {
+      return side.size() == 1 && side[0].kind == Kind::effect && side[0].args[0]->op == Op::store;
+    };
+    if (!only_store(choice.body) || !only_store(choice.otherwise)) return nullptr;
+    const Expr& a = choice.body[0].args[0];
+    const Expr& b = choice.otherwise[0].args[0];
+    if (a->id != b->id || !same(a->args[index_arg], b->args[index_arg]) || contains(a->args[index_arg], Op::load))
+      return nullptr;
+    return with_args(a,
+                     {mask_of(a, mask), select(condition, a->args[data_arg], b->args[data_arg]), a->args[index_arg]});
+  }
+
   void flatten(Statement choice, const Exprs& mask, Block& result) {
     const Exprs taken = entered(mask, choice.args[0], result);
     walk(choice.body, taken);
     walk(choice.otherwise, with(mask, invert(since(taken, mask.size()))));
+    // Both sides of `if (c) a[i] = x; else a[i] = y;` are one store.
+    if (const Expr store = joined_store(choice, since(taken, mask.size()), mask)) {
+      result.push_back(effect(store));
+      result.back().comment = choice.body[0].comment + choice.otherwise[0].comment;
+      return;
+    }
     append(result, std::move(choice.body));
     append(result, std::move(choice.otherwise));
   }

@@ -116,6 +116,7 @@ class Combination {
       return at ? std::optional(sums) : std::nullopt;
     }
     if (expr->op == Op::select) {
+      if (const Expr extreme = as_extreme(expr); extreme != expr) return value(extreme);
       const auto condition = fixed_.of(expr->args[0]);
       const auto a = condition ? value(expr->args[1]) : std::nullopt;
       const auto b = a ? value(expr->args[2]) : std::nullopt;

@@ -63,19 +63,6 @@ void join_axes(Kernel& kernel) {
   }
 }
 
-// A kernel that walks its output backwards does the same work with its blocks renumbered.
-void reverse_descending_blocks(Kernel& kernel) {
-  Algebra algebra(kernel);
-  for (int axis = 0; axis < 3; ++axis) {
-    const bool descends = contains(kernel.body, [&](const Expr& expr) {
-      if (expr->op != Op::store || kernel.buffers[expr->id].space != Space::global) return false;
-      const Polynomial slope = algebra.of(expr->args[index_arg]).slope(algebra.atom_of(Op::block, axis));
-      return slope != 0 && std::ranges::all_of(slope.terms, [](const auto& term) { return term.second < 0; });
-    });
-    if (descends) replace_leaf(kernel, Op::block, axis, kernel.axes[axis].programs - leaf(Op::block, axis) - index(1));
-  }
-}
-
 bool cooperates(const Kernel& kernel) {
   return contains(kernel.body, Kind::barrier) || contains(kernel.body, [&](const Expr& expr) {
     return expr->op == Op::warp || expr->op == Op::spread ||
@@ -85,8 +72,11 @@ bool cooperates(const Kernel& kernel) {
 }
 
 // Takes the conditions `global(axis) < n` that guard all that the kernel does, and gives each n.
-void take_bounds(Block& block, Algebra& algebra, int axis, Exprs& bounds) {
-  const auto does_work = [](const Statement& statement) { return !written_buffers({&statement, 1}).empty(); };
+void take_bounds(const Kernel& kernel, Block& block, Algebra& algebra, int axis, Exprs& bounds) {
+  const auto does_work = [&](const Statement& statement) {
+    return std::ranges::any_of(written_buffers({&statement, 1}),
+                               [&](int id) { return kernel.buffers[id].space == Space::global; });
+  };
   const auto guard = std::ranges::find_if(block, does_work);
   if (guard == block.end() || guard->kind != Kind::branch || !guard->otherwise.empty() || guard + 1 != block.end())
     return;
@@ -103,7 +93,7 @@ void take_bounds(Block& block, Algebra& algebra, int axis, Exprs& bounds) {
     }
   }
   guard->args[0] = conjunction(kept);
-  take_bounds(guard->body, algebra, axis, bounds);
+  take_bounds(kernel, guard->body, algebra, axis, bounds);
 }
 
 Expr least(const Exprs& values) {
@@ -122,7 +112,11 @@ bool merge_threads(Kernel& kernel, int axis, bool is_strided) {
   simplify(kernel);
   Algebra algebra(kernel);
   Exprs bounds;
-  take_bounds(kernel.body, algebra, axis, bounds);
+  for (const Statement& statement : kernel.body) {
+    if (statement.kind == Kind::let && same(statement.args[0], leaf(Op::global, axis)))
+      own.index_name = kernel.variables[statement.id].name;
+  }
+  take_bounds(kernel, kernel.body, algebra, axis, bounds);
   const Expr launched = own.programs * index(own.lanes);
   const bool is_bounded = !bounds.empty();
   const auto is_covered = [&](const Expr& bound) {
@@ -148,7 +142,7 @@ void recast_grid(Kernel& kernel, bool splits_indices) {
   bool needs_grid = kernel.axes[0].programs->op != Op::grid;
   std::array<bool, 3> is_strided{};
   for (const int axis : {2, 1, 0}) is_strided[axis] = kernel.axes[axis].programs && unstride(kernel, axis);
-  reverse_descending_blocks(kernel);
+
   fold_by_ranges(kernel);
   simplify(kernel);
 

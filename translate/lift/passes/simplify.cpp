@@ -56,7 +56,7 @@ class Propagator {
     }
     const Expr source = uncast(value);
     const bool is_alias = value->op == Op::constant || value->op == Op::present || value->op == Op::parameter ||
-                          (value->op == Op::variable && is_fixed && !is_float(value->type)) ||
+                          (value->op == Op::variable && is_fixed) ||
                           (source->op == Op::parameter && kernel_.parameters[source->id].name == variable.name);
     if (!is_alias && !variable.is_temporary) return;
     const bool is_small_index =

@@ -95,7 +95,9 @@ bool split_index(Kernel& kernel) {
   Axis& old = kernel.axes[inner->id];
   Expr& total = inner->op == Op::global ? old.count : old.programs;
   const Expr digits = whole_digits(kernel, algebra, std::exchange(total, radix), radix);
-  kernel.axes.push_back({old.name + "_outer", 1, digits, inner->op == Op::global ? digits : nullptr});
+  old.index_name.clear();
+  kernel.axes.push_back(
+      {"digit_" + std::to_string(kernel.axes.size() - 2), 1, digits, inner->op == Op::global ? digits : nullptr});
 
   const Rewriter split = [&](const Expr& expr) {
     if (same(expr, inner)) return outer * radix + inner;

@@ -13,23 +13,15 @@ constexpr int columns = 256;
 
 // `x = combine(x, y)`, as an operation whose second operand is y.
 Expr as_update(const Statement& statement) {
-  if (statement.kind == Kind::branch && statement.body.size() == 1 && statement.otherwise.empty() &&
-      statement.body[0].kind == Kind::assign) {
-    // `if (y > x) x = y` skips NaN, as fmax does.
-    const Expr& test = statement.args[0];
-    const Statement& inner = statement.body[0];
-    for (const int side : {0, 1}) {
-      if (test->op != Op::lt || !is_variable(test->args[side], inner.id) || !same(test->args[1 - side], inner.args[0]))
-        continue;
-      const Exprs operands{test->args[side], inner.args[0]};
-      return is_float(inner.args[0]->type) ? call(side == 0 ? "fmax" : "fmin", inner.args[0]->type, operands)
-                                           : make(side == 0 ? Op::max : Op::min, operands);
-    }
-  }
-  if (statement.kind != Kind::assign || reduction_by(statement.args[0]).empty()) return nullptr;
-  const Expr& next = statement.args[0];
-  if (is_variable(next->args[0], statement.id)) return next;
-  return is_variable(next->args[1], statement.id) ? with_args(next, {next->args[1], next->args[0]}) : nullptr;
+  const bool is_guarded = statement.kind == Kind::branch && statement.body.size() == 1 && statement.otherwise.empty();
+  const Statement& update = is_guarded ? statement.body[0] : statement;
+  if (update.kind != Kind::assign) return nullptr;
+  const Expr& value = update.args[0];
+  const Expr next =
+      as_extreme(is_guarded ? select(statement.args[0], value, leaf(Op::variable, update.id, value->type)) : value);
+  if (reduction_by(next).empty()) return nullptr;
+  if (is_variable(next->args[0], update.id)) return next;
+  return is_variable(next->args[1], update.id) ? with_args(next, {next->args[1], next->args[0]}) : nullptr;
 }
 
 class Spreader {

@@ -149,7 +149,10 @@ Text KernelPrinter::text(const Expr& expr) {
     default:
       if (is_lane_exchange(expr)) return exchange(expr);
       // Comparisons need not widen at all.
-      if (is_comparison(expr) && widens(args[0]) && widens(args[1]))
+      const auto is_narrow = [](const Expr& side) {
+        return widens(side) || (is_signed(side->type) && std::abs(as_integer(side).value_or(INT64_MAX)) < 128);
+      };
+      if (is_comparison(expr) && is_narrow(args[0]) && is_narrow(args[1]))
         return binary(*expr, loose(args[0]), loose(args[1]));
       const std::vector<Text> sides = operands(args);
       return binary(*expr, sides[0], sides[1]);
