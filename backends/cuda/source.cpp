@@ -29,7 +29,8 @@ class Printer : gpu::SourcePrinter {
     for (int pass = 0; pass < 2; ++pass) {
       gpu::walk(program().body, [&](const Instruction& instruction) {
         note_if_reinterpreted(instruction);
-        if (applies_constant(instruction, Opcode::bit_and)) masks_[instruction.outputs[0]] = instruction.inputs;
+        if (applies_constant(instruction, Opcode::bit_and) && is_value(instruction.outputs[0]))
+          masks_[instruction.outputs[0]] = instruction.inputs;
       });
     }
     std::vector<std::string> maps;
@@ -92,6 +93,9 @@ class Printer : gpu::SourcePrinter {
   std::string value(const Instruction& instruction) const override {
     switch (instruction.code) {
       case Code::compute: return compute(instruction);
+      case Code::add_elements:
+        return fmt::format("st_advance({}, {}, {})", name(instruction.inputs[0]), name(instruction.inputs[1]),
+                           instruction.index);
       case Code::thread_id: return "threadIdx.x";
       case Code::block_id: return "blockIdx.x";
       case Code::block_count: return "gridDim.x";

@@ -100,6 +100,11 @@ constexpr auto helpers = std::to_array<Helper>({
   asm("lop3.b32 %0, %0, %1, %2, 0xEA;" : "+r"(a) : "r"(kept), "r"(set));
   return a;
 })"},
+    // Of the same sum in C++, NVRTC makes four instructions if the index was cut from 64 bits.
+    {"st_advance", R"(unsigned long long st_advance(unsigned long long at, int index, int bytes) {
+  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(at) : "r"(index), "r"(bytes));
+  return at;
+})"},
     {"st_min",
      R"(float st_min(float a, float b) { float r; asm("min.NaN.f32 %0, %1, %2;" : "=f"(r) : "f"(a), "f"(b)); return r; })"},
     {"st_max",

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/gpu/lanes/form_branches.hpp"
 #include "backends/gpu/lanes/optimize_lanes.hpp"
 #include "backends/gpu/passes/group_loads.hpp"
 #include "backends/gpu/passes/legalize.hpp"
@@ -123,6 +124,7 @@ Program run_passes(ir::Function function, const ir::Specialization& specializati
   // Persistent blocks are few, and have much to set up.
   if ((specialization.starts_early || !program.plan.tensor_maps.empty()) && target.dependent_launch)
     start_early(program);
+  if (generous.lanes && ir::element_count(*generous.lanes) <= generous.block.threads()) form_branches(program);
   return program;
 }
 

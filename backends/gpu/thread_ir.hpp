@@ -48,6 +48,7 @@ enum class Code : std::uint8_t {
   widen_pair,    ///< [word of an 8-bit float `dtype`] to a word of two f16: its pair number `index`.
   pick_bytes,    ///< [2 words, u32] to a word: each of the last one's 4 hexadecimal digits names one of their 8 bytes.
   compute_pair,  ///< [2 words of a 16-bit float `dtype`] to a word: `opcode` (add, sub or mul), rounded once.
+  add_elements,  ///< [u64 address, i32 n] to the address n elements of `index` bytes further on.
   thread_id,     ///< i32, as are the next two. The blocks of a cluster are consecutive.
   block_id,
   block_count,

@@ -23,7 +23,12 @@ Reg pointer_at(Context& context, const Op& access, const Regs& coordinates, DTyp
     element = builder.add(element,
                           builder.mul(builder.cast(coordinates[axis], offset_type), builder.cast(stride, offset_type)));
   }
-  return pointer_to(context, access, element);
+  if (!context.lanes || offset_type != DType::i32 || context.analysis.target.is_amd())
+    return pointer_to(context, access, element);
+  const Reg start = builder.parameter({KernelParameter::Kind::address, access.attributes.parameter});
+  return builder.pure(
+      {.code = Code::add_elements, .inputs = {start, element}, .index = size_of(parameter_of(context, access).dtype)},
+      DType::u64);
 }
 
 Regs stored_by(const Context& context, const std::vector<const Op*>& accesses, const Runs& runs, const Layout& layout,

@@ -141,6 +141,7 @@ Reg ThreadBuilder::fold(Opcode opcode, DType result, const Regs& inputs) {
   }
   if (opcode == Opcode::select) {
     if (constant_value(a)) return is_true(a) ? inputs[1] : b;
+    if (const Regs inner = inputs_of(b, opcode); !inner.empty() && inner[0] == a) return select(a, inputs[1], inner[2]);
     return inputs[1] == b ? b : fold_number_or_extreme(inputs);
   }
   if (ir::info(opcode).form == ir::Form::conversion && dtype(a) == result) return a;
@@ -174,6 +175,13 @@ Reg ThreadBuilder::compute(Opcode opcode, DType result, Regs inputs) {
 Reg ThreadBuilder::compute(Opcode opcode, Regs inputs) {
   const DType result = ir::info(opcode).form == ir::Form::compare ? DType::boolean : dtype(inputs.back());
   return compute(opcode, result, std::move(inputs));
+}
+
+Reg ThreadBuilder::negate_parts(Reg condition) {
+  if (const Regs negated = inputs_of(condition, Opcode::bit_not); !negated.empty()) return negated[0];
+  const Regs either = inputs_of(condition, Opcode::bit_or);
+  const Regs wanted = either.empty() ? either : inputs_of(either[1], Opcode::bit_not);
+  return wanted.empty() ? negate(condition) : both(wanted[0], negate_parts(either[0]));
 }
 
 Reg ThreadBuilder::select_amounts(Reg index, const std::vector<int>& amounts, Opcode join) {

@@ -59,6 +59,8 @@ class ThreadBuilder {
   Reg equal(Reg a, Reg b) { return compute(Opcode::eq, {a, b}); }
   Reg both(Reg a, Reg b) { return compute(Opcode::bit_and, {a, b}); }
   Reg negate(Reg condition) { return compute(Opcode::bit_not, {condition}); }
+  /// The same, with `a | !b` turned into `b & !a`.
+  Reg negate_parts(Reg condition);
   Reg select(Reg condition, Reg a, Reg b) { return compute(Opcode::select, {condition, a, b}); }
   Reg clamp(Reg value, Reg low, Reg high) { return compute(Opcode::min, {compute(Opcode::max, {value, low}), high}); }
   Reg cast(Reg value, DType to) { return compute(Opcode::cast, to, {value}); }

@@ -274,7 +274,8 @@ void TileEmitter::emit_check(const Op& op) {
   }
   if (fault_ != no_reg) {
     const Reg number = builder.i32(static_cast<int>(op.attributes.bits));
-    return builder.write(fault_, builder.select(holds, builder.read(fault_), number));
+    return builder.emit(
+        {.code = Code::move, .inputs = {number}, .outputs = {fault_}, .guard = builder.negate_parts(holds)});
   }
   builder.emit({.code = Code::raise,
                 .inputs = {builder.parameter({Kind::fault_flag})},

@@ -110,7 +110,8 @@ class Assigner {
 
   Layout blocked(const Shape& tile, int fast_axis = -1) const {
     if (tile.empty()) return Layout::blocked(tile, 0, 1, choice_.block);
-    if (choice_.lanes && ir::element_count(tile) <= choice_.block.threads())
+    if (choice_.lanes &&
+        ir::element_count(tile) <= std::max<std::int64_t>(choice_.block.threads(), ir::element_count(*choice_.lanes)))
       return lane_layout(*choice_.lanes, tile, choice_.block);
     if (fast_axis < 0) fast_axis = last_long_axis(tile);
     const auto run = runs_.find(tile[fast_axis]);

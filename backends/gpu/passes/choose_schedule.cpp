@@ -151,25 +151,28 @@ int threads_for_tiles(const Analysis& analysis) {
   return threads;
 }
 
-// Unless it is told the warps, straight code does better with several elements in each thread, if they are a vector or
-// there are many lanes: more loads are then in flight.
+bool is_straight(const Analysis& analysis) {
+  return std::ranges::none_of(analysis.function.body.ops, [](const Op& op) {
+    return !op.regions.empty() || op.code == Opcode::extract || op.code == Opcode::insert;
+  });
+}
+
+// Unless it is told the warps, straight code that only walks along rows does better with a vector in each thread.
 std::optional<Shape> choose_lanes(const Analysis& analysis) {
   const int warps = analysis.specialization.options.warps;
-  const std::optional<Shape> lanes = ir::LaneProfile(analysis.function).lanes(warps);
-  if (!lanes || warps > 0) return lanes;
-  const bool are_few = ir::element_count(*lanes) <= 2 * usual_threads;
-  bool streams = true;
-  ir::walk(analysis.function.body, [&](const Op& op) {
-    const bool is_scattered = are_few && ir::info(op.code).form == ir::Form::indexed_access &&
-                              ir::element_count(ir::accessed_shape(analysis.function, op)) > 1 &&
-                              analysis.vector_width(op) == 1;
-    streams = streams && !is_scattered && op.regions.empty() && op.code != Opcode::extract && op.code != Opcode::insert;
-  });
-  return streams ? std::nullopt : lanes;
+  const auto is_scattered = [&](const Op& op) {
+    return ir::info(op.code).form == ir::Form::indexed_access &&
+           ir::element_count(ir::accessed_shape(analysis.function, op)) > 1 && analysis.vector_width(op) == 1;
+  };
+  if (warps == 0 && is_straight(analysis) && std::ranges::none_of(analysis.function.body.ops, is_scattered))
+    return std::nullopt;
+  return ir::LaneProfile(analysis.function).lanes(warps);
 }
 
 int threads_for_lanes(const Analysis& analysis, const Shape& lanes) {
   std::int64_t threads = ir::element_count(lanes);
+  // With several lanes in each thread, more loads are in flight.
+  if (is_straight(analysis)) threads = std::min<std::int64_t>(threads, 2 * usual_threads);
   ir::walk(analysis.function.body, [&](const Op& op) {
     for (const Value result : op.results) {
       if (!analysis.resident.holds(result) && !analysis.constant(result))

@@ -14,7 +14,7 @@ struct ScheduleChoice {
   bool warp_specialized = false;
   /// The threads that run one program; a producer's come on top.
   BlockShape block;
-  /// For a kernel that is written thread by thread: the shape of the tiles that have one element in each.
+  /// For a kernel that is written thread by thread: the shape of its lanes, which threads take in row-major order.
   std::optional<Shape> lanes;
   /// Ping-pong: two teams of that size run programs by turns, or the two halves of one take turns in its loops.
   int teams = 1;

@@ -37,8 +37,8 @@ void start_early(Program& program) {
   bool has_waited = false;
   for (Instruction& instruction : program.body) {
     const Code code = instruction.code;
-    const bool is_pure =
-        code == Code::compute || code == Code::thread_id || code == Code::block_id || code == Code::parameter;
+    const bool is_pure = code == Code::compute || code == Code::add_elements || code == Code::thread_id ||
+                         code == Code::block_id || code == Code::parameter;
     has_waited = has_waited || reaches_global_memory(instruction);
     const bool is_early = !has_waited || (is_pure && std::ranges::all_of(instruction.inputs, is_ready));
     if (is_early) ready.insert(instruction.outputs.begin(), instruction.outputs.end());

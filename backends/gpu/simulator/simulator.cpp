@@ -71,6 +71,7 @@ bool execute(Warp& warp, const Instruction& instruction, LaneMask active) {
     case Code::widen_pair:
     case Code::pick_bytes:
     case Code::compute_pair:
+    case Code::add_elements:
     case Code::thread_id:
     case Code::block_id:
     case Code::block_count:

@@ -124,6 +124,8 @@ Bits lane_value(const Warp& warp, const Instruction& instruction, int lane) {
                         static_cast<int>(warp.read(instruction.inputs[2])[lane]));
     case Code::compute_pair:
       return compute_pair(instruction, warp.read(instruction.inputs[0])[lane], warp.read(instruction.inputs[1])[lane]);
+    case Code::add_elements:
+      return warp.read(instruction.inputs[0])[lane] + warp.read(instruction.inputs[1])[lane] * instruction.index;
     case Code::shuffle_xor: return warp.read(instruction.inputs[0])[lane ^ instruction.index];
     case Code::shuffle_from: {
       const Bits source = instruction.inputs.size() > 1 ? warp.read(instruction.inputs[1])[lane] : instruction.index;

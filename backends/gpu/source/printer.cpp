@@ -144,7 +144,8 @@ void SourcePrinter::print(const Instructions& instructions, std::size_t depth) {
     } else if (instruction.code == Code::exit_unless) {
       text_ += fmt::format("{}if (!{}) break;\n", indent, name(instruction.inputs[0]));
     } else if (const std::string computed = value(instruction); !computed.empty()) {
-      text_ += fmt::format("{}{} = {};\n", indent, declaration(instruction.outputs[0]), computed);
+      const std::string guard = instruction.guard == no_reg ? "" : fmt::format("if ({}) ", name(instruction.guard));
+      text_ += fmt::format("{}{}{} = {};\n", indent, guard, declaration(instruction.outputs[0]), computed);
     } else {
       text_ += indent;
       for (const Reg output : instruction.outputs) {

@@ -37,9 +37,9 @@ class SourcePrinter {
   DType dtype(Reg reg) const { return program_.registers[reg].dtype; }
   std::string name(Reg reg) const { return name_of(program_, reg); }
   std::vector<std::string> names(const Regs& regs) const;
+  bool is_value(Reg reg) const { return program_.registers[reg].kind == Register::Kind::value; }
 
  private:
-  bool is_value(Reg reg) const { return program_.registers[reg].kind == Register::Kind::value; }
   std::string declaration(Reg reg) const;
   void print_line_directive(Location location);
   void print(const Instructions& instructions, std::size_t depth);
