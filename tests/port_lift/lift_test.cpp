@@ -65,7 +65,8 @@ void check_file(const std::string& file, const std::vector<std::string>& sample)
 }
 
 TEST_CASE("ports of guards, grids, loops and functions do what the originals do") {
-  check_file("control", {"reversed", "digits", "chunks", "collatz", "hashes", "moving_pointers", "naive_matmul"});
+  check_file("control", {"grid_stride_with_a_sum", "reversed", "digits", "chunks", "collatz", "hashes",
+                         "moving_pointers", "naive_matmul"});
 }
 
 TEST_CASE("ports of shared memory, warps and atomics do what the originals do") {
@@ -91,6 +92,7 @@ TEST_CASE("outputs are Muts, whatever the pattern of their indices") {
     CHECK(port_of(find("control", name)).atomics.empty());
   }
   CHECK(port_of(find("cooperation", "tiled_transpose")).atomics.empty());
+  CHECK(port_of(find("control", "grid_stride_with_a_sum")).atomics.size() == 1);
 }
 
 TEST_CASE("an Atomic comes with its reason") {

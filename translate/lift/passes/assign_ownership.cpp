@@ -2,6 +2,7 @@
 
 #include "translate/lift/passes/enter_views.hpp"
 #include "translate/lift/passes/passes.hpp"
+#include "translate/lift/passes/split_last_row.hpp"
 
 namespace safetile::detail::port::lifter {
 namespace {
@@ -37,6 +38,7 @@ bool divide(Kernel& kernel, int buffer) {
   Algebra algebra(kernel);
   const std::vector<Site> sites = sites_of(kernel, buffer);
   if (find_owned_view(kernel, algebra, sites)) return false;
+  if (split_last_row(kernel, buffer)) return true;
 
   auto parts = find_parts(kernel, algebra, sites, false);
   const bool needs_copy = !parts;

@@ -118,7 +118,7 @@ class ViewFinder {
                 algebra_.expr((algebra_.of(kernel_.axes[place.axis].programs) - 1) * place.tile + beyond));
         }
         view_.is_exact &= reach.is_reached;
-        reaches_last_row_ &= reach.is_reached || digit > 0;
+        if (!reach.is_reached) unreached_.insert(digit);
         if (!reach.bounds.empty()) extents.push_back(extreme(algebra_, Op::min, reach.bounds));
         moves.insert(algebra_.varying_part(coordinate(site, digit)) != 0);
       }
@@ -151,7 +151,8 @@ class ViewFinder {
           (algebra_.of(room) - algebra_.of(span)).is_negative() && !(algebra_.of(room).constant() && !as_integer(span));
       if (never_fits && (view_.is_exact || inner.axis < 0)) return false;
       // A bound from the size of the grid or the block may only show that some guard was not understood.
-      const bool is_required = view_.is_exact || (!as_integer(span) && !contains(span, Op::grid) && inner.axis < 0);
+      const bool is_required =
+          !unreached_.contains(digit) || (!as_integer(span) && !contains(span, Op::grid) && inner.axis < 0);
       if (is_required)
         view_.requirements.push_back({make(Op::le, {span, room}), "the rows of " + name + " must not overlap"});
       view_.is_checked_at_run_time |= !is_required;
@@ -162,6 +163,10 @@ class ViewFinder {
   // As under `i < n`, where i counts on over the rows. The view would lack the last of them.
   bool may_end_within_a_row() {
     for (std::size_t site = 0; site < sites_.size(); ++site) {
+      const auto has_own_bound = [&](const Polynomial& digit) {
+        return std::ranges::any_of(facts_[site],
+                                   [&](const Polynomial& fact) { return algebra_.varying_part(fact - digit) == 0; });
+      };
       for (const Polynomial& fact : facts_[site]) {
         const auto rises_with = [&](const Polynomial& digit) {
           return std::ranges::any_of(algebra_.varying_part(digit).terms, [&](const auto& term) {
@@ -169,7 +174,9 @@ class ViewFinder {
             return slope != 0 && !slope.is_negative();
           });
         };
-        if (std::ranges::count_if(digits_.of.at(indices_[site]), rises_with) > 1) return true;
+        const std::vector<Polynomial>& digits = digits_.of.at(indices_[site]);
+        if (std::ranges::count_if(digits, rises_with) > 1 && !has_own_bound(*std::ranges::find_if(digits, rises_with)))
+          return true;
       }
     }
     return false;
@@ -197,7 +204,7 @@ class ViewFinder {
   }
 
   View finished() {
-    view_.must_fit = view_.is_exact || (reaches_last_row_ && view_.axes.size() > 1 && cut_to_rows());
+    view_.must_fit = view_.is_exact || (!unreached_.contains(0) && view_.axes.size() > 1 && cut_to_rows());
     view_.offset = algebra_.expr(digits_.offset);
     view_.coordinates = digits_.of;
     return view_;
@@ -209,7 +216,7 @@ class ViewFinder {
   std::vector<Polynomial> indices_;
   std::vector<Facts> facts_;
   Digits digits_;
-  bool reaches_last_row_ = true;
+  std::set<std::size_t> unreached_;  ///< The digits whose extents are only upper bounds.
   View view_;
 };
 

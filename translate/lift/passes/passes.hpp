@@ -69,7 +69,7 @@ void privatize_shared_arrays(Kernel& kernel);
 /// Gives the tensors that had to become Atomic for want of a proof.
 std::vector<int> assign_ownership(Kernel& kernel);
 
-/// Lets a loop count tiles, where all that it does with its counter is to divide it by its step.
+/// Lets a loop count its turns, where it would otherwise divide its counter by its step.
 void count_tiles(Kernel& kernel);
 
 /// Marks the loops that must run while the port is traced.
