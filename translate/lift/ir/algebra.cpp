@@ -112,7 +112,7 @@ Polynomial Algebra::of_counter(const Expr& variable, const Counter& counter) {
   const Polynomial end = of(counter.bounds[1]);
   const Polynomial step = of(counter.bounds[2]);
   const auto known = step.constant();
-  if (counter.bounds[2]->op == Op::negate || known < 0)
+  if (counter.bounds[2]->op == Op::negate || known.value_or(1) < 0)
     return Polynomial::term({bounded(variable, {range(end).low + 1, range(begin).high})});
   if (dependence(begin).on_place || dependence(step).on_place) return Polynomial::term({atom_for(variable)});
   // Any other counter is its start, which may hold the block's part of an index, plus its turns.
