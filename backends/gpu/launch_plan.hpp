@@ -3,6 +3,7 @@
 
 #include <safetile/element.hpp>
 
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -16,7 +17,17 @@ inline constexpr std::uint32_t no_fault = 0xFFFFFFFF;
 
 /// One parameter of the device function.
 struct KernelParameter {
-  enum class Kind : std::uint8_t { address, extent, stride, scalar, grid_extent, fault_flag };
+  /// For any n below 2^31, n / grid_extent is n * grid_reciprocal >> grid_shift.
+  enum class Kind : std::uint8_t {
+    address,
+    extent,
+    stride,
+    scalar,
+    grid_extent,
+    grid_reciprocal,
+    grid_shift,
+    fault_flag
+  };
 
   Kind kind = Kind::address;
   int argument = -1;
@@ -75,6 +86,11 @@ inline Bits parameter_value(const KernelParameter& parameter, const ir::Invocati
   using Kind = KernelParameter::Kind;
   if (parameter.kind == Kind::fault_flag) return reinterpret_cast<std::uintptr_t>(fault_flag);
   if (parameter.kind == Kind::grid_extent) return invocation.grid[parameter.axis];
+  if (parameter.kind == Kind::grid_reciprocal || parameter.kind == Kind::grid_shift) {
+    const auto extent = static_cast<Bits>(invocation.grid[parameter.axis]);
+    const Bits shift = 31 + std::bit_width(extent - 1);
+    return parameter.kind == Kind::grid_shift ? shift : ((Bits{1} << shift) + extent - 1) / extent;
+  }
   const ir::Argument& argument = invocation.arguments[parameter.argument];
   switch (parameter.kind) {
     case Kind::address: return reinterpret_cast<std::uintptr_t>(argument.data);

@@ -53,7 +53,14 @@ class GeneratedKernel : public KernelBase {
     }
     TaskHandle task = make_launch(*this, arguments);
     task.set_options(setup_.options);
-    task.set_grid(setup_.grid);
+    if (has_spare_programs()) {
+      std::vector<Integer> larger = setup_.grid;
+      for (Integer& extent : larger) ++extent.value;
+      larger.emplace_back(1 + seed_ / 8 % 2);
+      task.set_programs(larger);
+    } else {
+      task.set_grid(setup_.grid);
+    }
     task.set_stream(stream);
     return task.run(Location::here());
   }
@@ -61,6 +68,7 @@ class GeneratedKernel : public KernelBase {
   std::string describe() const {
     std::string text = "grid";
     for (const Integer extent : setup_.grid) text += fmt::format(" {}", extent.value);
+    if (has_spare_programs()) text += ", with programs to spare";
     const Options& options = setup_.options;
     text += fmt::format("; schedule {}, warps {}, stages {}, cluster {}\n", static_cast<int>(options.schedule),
                         options.warps, options.stages, options.cluster);
@@ -71,6 +79,12 @@ class GeneratedKernel : public KernelBase {
   }
 
  private:
+  // The generator shares out an Atomic among exactly the programs of its grid.
+  bool has_spare_programs() const {
+    const auto is_atomic = [](const Buffer& buffer) { return buffer.parameter.kind == ParameterKind::atomic; };
+    return seed_ % 8 == 7 && std::ranges::none_of(setup_.buffers, is_atomic);
+  }
+
   static void write(const KernelBase& base) {
     const auto& self = static_cast<const GeneratedKernel&>(base);
     self.setup_ = generate_kernel(self.seed_);

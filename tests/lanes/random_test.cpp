@@ -8,6 +8,8 @@ namespace safetile::testing {
 namespace {
 
 constexpr int cells = 512;
+// The last program may own only this many.
+constexpr int usable = cells - 4;
 
 template <int... S>
 class RandomKernel {
@@ -21,7 +23,7 @@ class RandomKernel {
     statements(5 + below(6), 2);
     for (int first = 0; first < cells; first += (S * ...)) {
       const Lanes at = own() + first;
-      const auto inside = mask(at < cells);
+      const auto inside = mask(at < usable);
       scatter(
           z_, {at},
           gather(z_, {at}, inside) * 3 + gather(arrays_[0], {at}, inside) - gather(arrays_[1], {at}, inside) + value_,
@@ -95,13 +97,28 @@ class RandomKernel {
     const int backwards = below(2) * (count - 1);
     const int padding = below(2) * 7;
     Tile<bool, S...> active = condition();
-    if (below(10) > 0) active = active && base >= 0 && base + count <= cells;
+    if (below(10) > 0) active = active && base >= 0 && base + count <= usable;
     for (int i = 0; i < count; ++i) {
       const Lanes index = base + (i ^ backwards);
       if (kind == 0 || kind == 2) value_ = value_ * 5 + read(memory, index, active, padding);
       // Where lanes may name one element, they agree on its value.
       if (kind > 0) write(memory, index, repeats ? index * 7 + turn_ + i : value_ + i, active);
       if (below(12) == 0) access();
+    }
+  }
+
+  // Long enough to be put behind a branch.
+  void divergent_work() {
+    const Tile<bool, S...> active = condition();
+    const Tile<bool, S...> inner = active && condition();
+    for (int i = 4 + below(8); i > 0; --i) {
+      const Tile<bool, S...>& wanted = below(3) == 0 ? inner : active;
+      const Lanes mixed = (value_ ^ value_ >> 3) * 77 + i;
+      const int kind = below(8);
+      if (kind == 0) write(below(3), own() + 8 * i, mixed, wanted);
+      if (kind == 1) value_ += 1;
+      value_ =
+          where(kind == 2 ? !wanted : wanted, kind < 6 ? mixed : read(below(4), mixed & 255, wanted, i % 2), value_);
     }
   }
 
@@ -141,8 +158,10 @@ class RandomKernel {
 
   void statements(int count, int depth) {
     for (int i = 0; i < count; ++i) {
-      const int kind = below(12);
-      if (kind == 0) {
+      const int kind = below(14);
+      if (kind >= 12) {
+        divergent_work();
+      } else if (kind == 0) {
         use_whole_array();
       } else if (kind == 1) {
         value_ += below(2) == 0 ? warp::shuffle(value_, value_ >> 2) : warp::shuffle_up(value_, turn_ + 1, 16);
@@ -172,16 +191,19 @@ struct Outcome {
 
 template <int... S>
 void compare_with_reference(unsigned seed) {
-  const Kernel kernel{"random", [](Mut<int, cells> z, Ref<int, dyn> x, Scalar<int> stride, unsigned chosen) {
+  const Kernel kernel{
+      "random", [](Mut<int, cells> z, Ref<int, dyn> x, Scalar<int> stride, Ref<int, dyn> /*unread*/, unsigned chosen) {
     RandomKernel<S...>(z, x, stride, chosen).trace();
   }, seed * 7919 + 1};
   const int length = 2 * cells - std::array{0, 0, 0, 4, 1}[seed / 4 % 5];
   const auto run = [&](const Device& device) {
     auto z = from_host(device, random_ints(length, -99, 99, seed));
     const auto x = from_host(device, random_ints(length / 2 + 64, -99, 99, ~seed));
+    // One long argument makes all offsets 64 bits wide.
+    const auto unread = strided(x, {seed % 7 == 0 ? std::int64_t{1} << 32 : 1}, {0});
     Outcome outcome;
     try {
-      launch(kernel, partition(z), x, std::array{16, 12, 7}[seed % 3]).with(warps_for((S * ...))).sync();
+      launch(kernel, partition(z), x, std::array{16, 12, 7}[seed % 3], unread).with(warps_for((S * ...))).sync();
       outcome.elements = z.to_host();
     } catch (const KernelError& error) {
       outcome.failed = std::string(error.what()).find("an index is outside") != std::string::npos;

@@ -1,6 +1,7 @@
 #include "tests/lanes/thread_kernels.hpp"
 
 #include <numeric>
+#include <span>
 
 #include "tests/gpu/codegen.hpp"
 
@@ -117,6 +118,63 @@ TEST_CASE("kernels with shared arrays give the right answers", "[sanitize]") {
   }));
 }
 
+const Kernel reverse_some{"reverse_some", [](Mut<int, 1, 1, 64> z, Count kept) {
+  const auto thread = iota<64>();
+  const auto place = cast<int>(10000 * program_id(0) + 100 * program_id(1) + thread);
+  Tile<int, 64> staged = -1;
+  staged = scatter(staged, {thread}, place, mask(thread < kept));
+  scatter(z, {0, 0, thread}, gather(staged, {63 - thread}), all);
+}};
+
+TEST_CASE("a masked scatter that has a lane for each element stands in for the fill", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  for (const int columns : {1, 7, 8}) {
+    auto z = zeros<int>(device, {3, columns, 64});
+    launch(reverse_some, partition(z), 40).sync();
+    CHECK(z.to_host() == tabulate(3 * columns * 64, [&](int i) {
+      return i % 64 < 24 ? -1 : i / 64 / columns * 10000 + i / 64 % columns * 100 + 63 - i % 64;
+    }));
+  }
+}
+
+/// Only the first `wanted` lanes read a seed and step a generator.
+const Kernel uneven_work{"uneven_work", [](Mut<unsigned, 64> z, Ref<unsigned, dyn> seeds, Count wanted) {
+  const auto thread = iota<64>();
+  const auto is_busy = thread < wanted;
+  auto state = gather(seeds, {thread}, mask(is_busy));
+  for (int i = 0; i < 16; ++i) state = where(is_busy, (state ^ state >> 3) * 77U, state);
+  scatter(z, {thread}, state + 1U, all);
+}};
+
+TEST_CASE("work that only some lanes want is right behind its branch", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  std::vector<unsigned> expected(64, 1);
+  for (unsigned& state : std::span(expected).first(20)) {
+    state = 5;
+    for (int i = 0; i < 16; ++i) state = (state ^ state >> 3) * 77U;
+    ++state;
+  }
+  const auto seeds = full<unsigned>(device, {20}, 5);
+  auto z = zeros<unsigned>(device, {64});
+  launch(uneven_work, partition(z), seeds, 20).with(warps_for(64)).sync();
+  CHECK(z.to_host() == expected);
+  CHECK_REFUSED(launch(uneven_work, partition(z), seeds, 21).with(warps_for(64)).sync(), KernelError, "outside");
+}
+
+TEST_CASE("a warp skips work that none of its lanes wants") {
+  CHECK(test::uses(compiled(uneven_work, 64), "if (", ") {"));
+}
+
+TEST_CASE("kernels with a thread for each lane compile for AMD") {
+  const auto builds = [](const detail::KernelBase& kernel, int threads) {
+    return !test::compile_or_skip(kernel, "gfx942", warps_for(threads)).bytes().empty();
+  };
+  CHECK(builds(add_fours, 256));
+  CHECK(builds(tree_sum, 256));
+  CHECK(builds(scale_rows, 128));
+  CHECK(builds(uneven_work, 64));
+}
+
 TEST_CASE("a thread's neighbouring accesses become one") {
   const CompiledKernel kernel = compiled(add_fours, 256);
   CHECK(occurrences(kernel, "ld.global") == 2);
@@ -134,6 +192,7 @@ TEST_CASE("shared arrays stay in place, with the barriers that CUDA would need")
   const CompiledKernel sum = compiled(tree_sum, 256);
   CHECK(occurrences(sum, "st.shared.v4") == 0);
   CHECK(occurrences(sum, "bar.sync") == 4);
+  CHECK(occurrences(compiled(reverse_some, 64), "bar.sync") == 1);
 }
 
 TEST_CASE("shuffles, and updates that keep each element with its thread, need no barrier") {

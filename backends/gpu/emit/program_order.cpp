@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace safetile::detail::gpu {
 namespace {
@@ -67,6 +68,17 @@ Reg take(ThreadBuilder& builder, Reg& number, Reg radix) {
   const Reg digit = builder.compute(Opcode::rem, {number, radix});
   number = builder.compute(Opcode::div, {number, radix});
   return digit;
+}
+
+// The same for the extent of a grid axis, with no division: a thread with one element has little else to do.
+Reg take_by_reciprocal(ThreadBuilder& builder, Reg& number, Reg radix, int axis) {
+  const auto wide = [&](KernelParameter::Kind kind) {
+    return builder.cast(builder.parameter({kind, -1, axis, DType::u32}), DType::u64);
+  };
+  const Reg product = builder.mul(builder.cast(number, DType::u64), wide(KernelParameter::Kind::grid_reciprocal));
+  const Reg shift = builder.with(Opcode::bit_and, wide(KernelParameter::Kind::grid_shift), 63);
+  const Reg whole = std::exchange(number, builder.cast(builder.compute(Opcode::shr, {product, shift}), DType::u32));
+  return builder.sub(whole, builder.mul(number, radix));
 }
 
 Reg is_odd(ThreadBuilder& builder, Reg number) { return builder.negate(builder.none_set(number, 1)); }
@@ -136,7 +148,10 @@ void for_each_program(Context& context, int cluster_axis, const std::function<vo
       axis -= 2;
     }
     for (; axis >= 0; --axis) {
-      if (axis != uneven) id[axis] = axis == 0 ? rest : take(builder, rest, extents[axis]);
+      if (axis == uneven) continue;
+      id[axis] = axis == 0                                ? rest
+                 : context.lanes && counter == DType::u32 ? take_by_reciprocal(builder, rest, extents[axis], axis)
+                                                          : take(builder, rest, extents[axis]);
     }
     if (cluster_axis >= 0) {
       id[cluster_axis] = builder.add(builder.with(Opcode::mul, id[cluster_axis], cluster),

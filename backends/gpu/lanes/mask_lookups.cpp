@@ -1,6 +1,7 @@
 #include "backends/gpu/lanes/mask_lookups.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "backends/gpu/lanes/copier.hpp"
@@ -73,10 +74,28 @@ class Masker : public Copier {
     return operands == clamped ? ir::no_value : apply(op->code, operands);
   }
 
+  // Whether an insert into a constant has exactly one lane for each element.
+  bool could_fill(const Op& op) const {
+    if (op.attributes.combine != Combine::exchange || !expressions_.constant(op.operands[0]) ||
+        !fixed_.is_fixed(op.operands[1]))
+      return false;
+    std::vector<Bits> positions = fixed_.elements(op.operands[1], shape(op.operands[1]));
+    std::ranges::sort(positions);
+    return std::ranges::equal(positions,
+                              std::views::iota(Bits{0}, static_cast<Bits>(ir::element_count(shape(op.result())))));
+  }
+
   void copy_insert(const Op& op) {
     const Value bare = without_clamps(op.operands[1], expressions_.conjuncts(op.operands[3]));
     Values operands = copies_of(op.operands);
-    if (bare != ir::no_value) operands[1] = broadcast(bare, shape(operands[1]));
+    if (could_fill(op)) {
+      // If the masked lanes write the constant, the tile needs no fill, nor a barrier after it.
+      const Value before = constant(dtype(op.result()), expressions_.constant(op.operands[0]).value_or(0));
+      operands[2] = select(operands[3], operands[2], before);
+      operands[3] = broadcast(boolean(true), shape(operands[3]));
+    } else if (bare != ir::no_value) {
+      operands[1] = broadcast(bare, shape(operands[1]));
+    }
     bind(op.results, {make({.code = op.code, .operands = operands, .attributes = op.attributes}, type(op.result()))});
   }
 
