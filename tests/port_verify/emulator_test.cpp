@@ -111,6 +111,33 @@ TEST_CASE("structs, variables and casts are emulated, whatever errors the rest o
         "job.particles[2].kind is 8 from the other kernel and 9 from the original");
 }
 
+TEST_CASE("simple inline PTX is emulated, and other PTX is named") {
+  const Source source(R"source(
+    __global__ void assembled(unsigned* out, float2* y, const unsigned* in, const float2* x) {
+      unsigned lane, below, field, next, word = in[threadIdx.x];
+      float a, b;
+      asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+      asm("mov.u32 %0, %%lanemask_lt;" : "=r"(below));
+      asm("bfe.u32 %0, %1, 1, %2;" : "=r"(field) : "r"(word), "n"(3));
+      asm("shfl.sync.down.b32 %0, %1, 1, 0x1f, 0xffffffff;" : "=r"(next) : "r"(word));
+      asm("{ .reg .pred p; .reg .b32 t; setp.gt.s32 p, %0, 2; mad.lo.s32 t, %0, -3, %1; selp.b32 %0, t, 5, p; }"
+          : "+r"(word) : "r"(lane));
+      asm volatile("ld.global.nc.v2.f32 {%0, %1}, [%2+8];" : "=f"(a), "=f"(b) : "l"(x + threadIdx.x));
+      asm("ex2.approx.ftz.f32 %0, %0;\n\tfma.rn.f32 %0, %0, 0f40000000, %1;" : "+f"(a) : "f"(b));
+      asm volatile("st.global.cs.v2.f32 [%0], {%1, %2};" ::"l"(y + threadIdx.x), "f"(a), "f"(b) : "memory");
+      out[threadIdx.x] = below ^ field << 8 ^ next << 12 ^ word;
+    }
+    __global__ void plain(unsigned* out, float2* y, const unsigned* in, const float2* x) {
+      const unsigned t = threadIdx.x, lane = t % 32, word = in[t];
+      y[t] = {2 * exp2f(x[t + 1].x) + x[t + 1].y, x[t + 1].y};
+      out[t] = ((1u << lane) - 1) ^ (word >> 1 & 7) << 8 ^ in[lane < 31 ? t + 1 : t] << 12 ^
+               (int(word) > 2 ? lane - 3 * word : 5);
+    }
+    __global__ void carries(int* x) { asm("add.cc.s32 %0, %0, 1;" : "+r"(x[threadIdx.x])); })source");
+  check(source.compare("assembled", "plain", {64, 1, 1}, briefly()), Outcome::verified);
+  check(source.compare("carries", "carries"), Outcome::unverified, "the emulator lacks the PTX 'add.cc.s32'");
+}
+
 TEST_CASE("an original that shows nothing leaves its port unverified, with the reason") {
   const Source source(R"(
     __global__ void idle(float* x, int n) { if (n < 0 && n > 0) x[0] = 1; }

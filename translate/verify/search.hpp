@@ -6,54 +6,15 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
-#include "translate/verify/expectation.hpp"
+#include "translate/verify/candidate.hpp"
 #include "translate/verify/sampler.hpp"
 
 namespace safetile::detail::port {
 
-/// Something that a run shows. Its kind says what the two numbers are.
-struct Trait {
-  enum Kind {
-    edge,
-    loop,
-    store,
-    input,
-    output,
-    whole_output,
-    given_number,
-    given_grid,
-    number,
-    axis,
-    shape,
-    data
-  } kind;
-  std::int64_t a = 0;
-  std::int64_t b = 0;
-
-  auto operator<=>(const Trait&) const = default;
-};
-
-/// An input on which the original ends, stays in bounds, does not race, and writes something that can be checked.
-struct Candidate {
-  Input input;
-  std::vector<Trait> traits;
-  std::int64_t steps = 0;
-  bool is_ragged = false;
-  bool has_several_blocks = false;  ///< That write.
-  bool is_odd = false;              ///< Valid, but not as anyone would launch it.
-  bool is_taken = false;
-};
-
-/// What a candidate would add to those before it.
-enum class Gain { nothing, variety, code, asked_for };
-
 class Search {
  public:
-  static constexpr Trait several_blocks{Trait::shape, 0};
-
   Search(Machine&, const VerifyOptions&);
 
   /// Tries inputs until it has enough, or has used up its steps. Those in `parents` are varied most.
@@ -81,7 +42,6 @@ class Search {
   bool attempt(const Input&, std::int64_t most_steps);
   bool consider(const Input&, const Run&);
   void reject(const Input&, const Run&, const Fault&);
-  std::vector<Trait> traits_of(const Candidate&, const Run&, const std::vector<ExpectedBuffer>&) const;
   bool has_all_given() const;
   bool has_variety() const;
   void note_timeout(const Run&);

@@ -127,7 +127,7 @@ class Trial {
       }
       if (!has_slack) continue;
       for (const Trait& trait : candidate.traits) {
-        if (trait.kind == Trait::store || trait.kind == Trait::input || trait == Search::several_blocks)
+        if (trait.kind == Trait::store || trait.kind == Trait::input || trait == several_blocks)
           declined_code_.insert(trait);
       }
       if (verdict_.outside_contract++ == 0) declined_ = fmt::format("{}: {}", setting, reply.message);

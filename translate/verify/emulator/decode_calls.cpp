@@ -25,7 +25,7 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
 }  // namespace
 
 void Decoder::decode_call(const llvm::CallBase& call) {
-  if (call.isInlineAsm()) throw Unsupported{"inline PTX"};
+  if (call.isInlineAsm()) return decode_ptx(call);
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr) throw Unsupported{"calls through a pointer"};
   if (!callee->isDeclaration()) throw Unsupported{"calls as deep as those of " + callee->getName().str()};

@@ -74,6 +74,10 @@ class Decoder {
   bool decode_collective(const llvm::CallBase&, std::string_view name);
   bool decode_runtime(const llvm::CallBase&, std::string_view name);
 
+  // In decode_ptx.cpp.
+  class Ptx;
+  void decode_ptx(const llvm::CallBase&);
+
   const GeneratedKernel& kernel_;
   const llvm::DataLayout& layout_;
   Program program_;

@@ -78,6 +78,24 @@ class Scaler {
     return launch;
   }
 
+  /// The corners need not come upon the largest of the random indices.
+  BenchLaunch with_room_for_indices(BenchLaunch launch) {
+    Input largest = launch.input;
+    bool has_indices = false;
+    for (std::size_t i = 0; i < largest.recipes.size(); ++i) {
+      for (std::size_t j = 0; j < largest.recipes[i].size(); ++j) {
+        Recipe& recipe = largest.recipes[i][j];
+        if (!is_integer(signature_.buffers[i].fields[j].type) || recipe.pattern > Pattern::whole) continue;
+        recipe.low = recipe.high;
+        has_indices = true;
+      }
+    }
+    if (const std::optional<BenchLaunch> other = has_indices ? measure(largest) : std::nullopt) {
+      std::ranges::transform(launch.bytes, other->bytes, launch.bytes.begin(), std::ranges::max);
+    }
+    return launch;
+  }
+
   std::string trouble = "no number grows with the grid";
 
  private:
@@ -205,7 +223,9 @@ BenchLaunch find_bench_launch(Machine& machine, const std::vector<Candidate>& ca
   Scaler scaler(machine, options, for_small);
   for (const Candidate& candidate : candidates) {
     const Input input = scaler.with_plain_data(candidate.input);
-    if (std::optional<BenchLaunch> launch = is_given ? scaler.as_given(input) : scaler.scaled(input)) return *launch;
+    if (const std::optional<BenchLaunch> launch = is_given ? scaler.as_given(input) : scaler.scaled(input)) {
+      return scaler.with_room_for_indices(*launch);
+    }
   }
   throw CannotVerify(scaler.trouble);
 }

@@ -208,4 +208,8 @@ class Excerpt {
 
 std::string excerpt_of(const clang::FunctionDecl& kernel) { return Excerpt(kernel).text(); }
 
+std::string standard_of(const clang::FunctionDecl& kernel) {
+  return kernel.getLangOpts().CPlusPlus20 ? "c++20" : "c++17";
+}
+
 }  // namespace safetile::detail::port

@@ -80,6 +80,16 @@ const void* safetile_variables[] = {{{}nullptr}};
                      excerpt_of(original), spelling_of(original), variables);
 }
 
+std::string settings_text(const clang::FunctionDecl& original) {
+  const std::string standard = fmt::format("standard={}\n", standard_of(original));
+  try {
+    const auto [headers, folder] = find_library();
+    return fmt::format("{}headers={}\nlibrary={}\n", standard, headers.string(), folder.string());
+  } catch (const CannotVerify&) {
+    return standard;  // The program may be meant for another machine.
+  }
+}
+
 class Writer {
  public:
   Writer(const BoundKernel& kernel, const VerifyOptions& options)
@@ -193,13 +203,6 @@ int main(int count, char** words) {{
                                        port.name, port_call(port), fmt::join(port.block, ", "), port.uses_tensor_cores,
                                        writer.buffers(), parameters, cases, bench);
 
-  std::string library;
-  try {
-    const auto [headers, libraries] = find_library();
-    library = fmt::format("headers={}\nlibrary={}\n", headers.string(), libraries.string());
-  } catch (const CannotVerify&) {
-    library = "";  // The program may be meant for another machine.
-  }
   const std::pair<const char*, std::string> files[] = {
       {"original.cu", original_text(original, kernel.program.signature)},
       {"port.hpp", header},
@@ -207,7 +210,7 @@ int main(int count, char** words) {{
       {"harness.hpp", carried_text({"port.hpp", "verify/numbers.hpp", "verify/data.hpp", "verify/match.hpp",
                                     "verify/programs/arguments.hpp", "verify/programs/gpu_launch.hpp",
                                     "verify/programs/gpu_main.hpp"})},
-      {"library.txt", library},
+      {"settings.txt", settings_text(original)},
       {"build.sh", carried_text({"verify/programs/build.sh"})},
   };
   // The folder may be the one that holds the kernel's own source.

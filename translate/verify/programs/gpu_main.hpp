@@ -134,7 +134,8 @@ inline void take_turn(int how) {
   if (file >= 0) flock(file, how);
 }
 
-/// Returns the exit status: 0 if they agree, 1 if they do not, and 2 if that could not be found out.
+/// Returns the exit status: 0 if they agree, 1 if they do not or the port fails a check, and 2 if that could not be
+/// found out.
 inline int run_test(const Test& test, const std::vector<std::string_view>& flags) {
   const bool benches = flags.size() == 1 && flags[0] == "--bench";
   if (!flags.empty() && !benches) {
@@ -145,6 +146,7 @@ inline int run_test(const Test& test, const std::vector<std::string_view>& flags
   take_turn(LOCK_SH);
   int agreed = 0;
   int differed = 0;
+  int failed = 0;
   const auto try_case = [&](const Case& input) {
     try {
       std::vector<Bytes> buffers = generate_buffers(input);
@@ -159,6 +161,9 @@ inline int run_test(const Test& test, const std::vector<std::string_view>& flags
       std::printf("declined %s: %s\n", input.description, error.what());
     } catch (const OwnershipError& error) {
       std::printf("declined %s: %s\n", input.description, error.what());
+    } catch (const KernelError& error) {
+      std::printf("FAILS %s: %s\n", input.description, error.what());
+      ++failed;
     }
     return false;
   };
@@ -168,8 +173,8 @@ inline int run_test(const Test& test, const std::vector<std::string_view>& flags
       std::printf("nothing to time: %s; give --bench-size and --bench-grid\n", test.bench.description);
     }
     const bool is_done = !benches || differed > 0 || (test.bench.grid[0] != 0 && try_case(test.bench));
-    std::printf("%s: %d agree, %d differ\n", test.name, agreed, differed);
-    if (differed > 0) return 1;
+    std::printf("%s: %d agree, %d differ, %d fail\n", test.name, agreed, differed, failed);
+    if (differed + failed > 0) return 1;
     return agreed > 0 && is_done ? 0 : 2;
   } catch (const std::exception& error) {
     std::printf("%s: %s\n", test.name, error.what());
