@@ -37,9 +37,6 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/tool/main.cpp)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/model/model.cpp)
-  list(FILTER sources EXCLUDE REGEX "/no_model.cpp")
-endif()
 add_library(safetile_port STATIC ${sources})
 target_include_directories(safetile_port SYSTEM PUBLIC ${llvm_includedir})
 target_link_libraries(safetile_port PUBLIC safetile_internal nlohmann_json::nlohmann_json CLI11::CLI11 Threads::Threads

@@ -1,4 +1,8 @@
 // The program itself: its output, report and exit status.
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <nlohmann/json.hpp>
 
@@ -98,6 +102,32 @@ TEST_CASE("--size verifies a port at that size, and --gpu-test writes its progra
   CHECK_THAT(kernel["verification"]["runs"].dump(), ContainsSubstring("n=1001"));
   CHECK(kernel["gpu_test"] == "gpu/saxpy");
   CHECK_FALSE(fs::is_empty(project.path("gpu/saxpy")));
+}
+
+TEST_CASE("with no model server, the lifter's ports are kept and the report says what was tried") {
+  // A port that is bound, so that it is ours, but not listened on.
+  const int closed = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  sockaddr_in address{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
+  socklen_t size = sizeof address;
+  REQUIRE(bind(closed, reinterpret_cast<sockaddr*>(&address), size) == 0);
+  REQUIRE(getsockname(closed, reinterpret_cast<sockaddr*>(&address), &size) == 0);
+  const auto url = " --model-url http://127.0.0.1:" + std::to_string(ntohs(address.sin_port)) + "/v1";
+
+  const Project project;
+  project.add("k.cu", saxpy + "__global__ void timed(int* a) { a[threadIdx.x] = clock(); }");
+  const auto run = project.run("k.cu --json --model" + url);
+  CHECK(run.status == 1);
+  const auto kernels = nlohmann::json::parse(run.out)["kernels"];
+  CHECK(kernels[0]["status"] == "unverified");
+  CHECK(kernels[0]["model"].is_null());
+  CHECK(kernels[1]["status"] == "refused");
+  CHECK(kernels[1]["model"]["attempts"][0]["dropped"].is_string());
+
+  const auto hip = project.run("k.cu --kernel saxpy --to hip" + url);
+  CHECK(hip.status == 1);
+  CHECK(hip.out.empty());
+  CHECK_THAT(hip.err, ContainsSubstring("scripts/serve-model"));
+  close(closed);
 }
 
 TEST_CASE("a toolkit on CPATH does not replace the prelude") {
