@@ -17,6 +17,7 @@ void normalize(Kernel& kernel) {
   remove_exits(kernel);
   for (int round = 0; round < 3; ++round) {
     simplify(kernel);
+    split_arrays(kernel);
     split_variables(kernel);
     simplify(kernel);
     require_unsigned_sizes(kernel);

@@ -162,7 +162,7 @@ Polynomial Algebra::of_division(const Expr& division) {
     return Polynomial::term({atom_for(division)});
   const bool is_remainder = division->op == Op::rem;
   Polynomial whole = dividend.quotient(divisor);
-  if (divisor.constant() <= 0 && divisor.constant()) whole = 0;
+  if (divisor.constant().value_or(1) <= 0) whole = 0;
   Polynomial rest = dividend - whole * divisor;
   if (rest != 0 && (range(whole).low < 0 || range(rest).low < 0)) {
     whole = 0;

@@ -22,7 +22,16 @@ class Bounder {
 
   void bound(const Polynomial& value, int depth) {
     const Polynomial moving = algebra_.varying_part(value);
-    if (moving == 0) return reach.bounds.push_back(algebra_.expr(value + 1));
+    if (moving == 0) {
+      reach.bounds.push_back(algebra_.expr(value + 1));
+      // Row 0, under the condition 0 < rows.
+      for (const Polynomial& fact : facts_) {
+        const Polynomial other = value - fact + 1;
+        if (depth == 0 && other.atom() && algebra_.varying_part(other) == 0)
+          reach.bounds.push_back(algebra_.expr(other));
+      }
+      return;
+    }
     if (depth > 6) return;
     std::size_t widest = 0;
     for (const Polynomial& fact : facts_) {

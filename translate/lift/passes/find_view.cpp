@@ -94,7 +94,12 @@ class ViewFinder {
     if (place.axis >= 0 && (!is_bounded_below || all.high - all.low >= place.tile || place.tile > INT32_MAX))
       return false;
     view_.is_checked_at_run_time |= !is_bounded_below && digit > 0;
-    if (is_bounded_below && (all.low < 0 || (place.axis >= 0 && all.high >= place.tile))) {
+    // Views of one tensor must leave each other room.
+    const int buffer = sites_[0].access->id;
+    const bool is_part =
+        kernel_.buffers[buffer].part_of >= 0 || std::ranges::count(kernel_.buffers, buffer, &Buffer::part_of) != 0;
+    if (is_bounded_below &&
+        (all.low < 0 || (is_part && place.axis < 0) || (place.axis >= 0 && all.high >= place.tile))) {
       digits_.offset = digits_.offset + place.stride * all.low;
       for (auto& [position, digits] : digits_.of) digits[digit] = digits[digit] - all.low;
     }

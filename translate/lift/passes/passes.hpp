@@ -12,6 +12,9 @@ void remove_dead_code(Kernel& kernel);
 /// Turns `return`, `break` and `continue` into branches and flags.
 void remove_exits(Kernel& kernel);
 
+/// Turns a private array whose indices are all constants into variables.
+void split_arrays(Kernel& kernel);
+
 /// Declares a variable anew where it is given a value that no other path sees, so that most are never assigned.
 void split_variables(Kernel& kernel);
 

@@ -63,6 +63,9 @@ class Memory {
     Expr present;
   };
   struct Object {
+    std::string name;
+    Layout layout;
+    std::pair<int, int> born;  ///< The depth and the count of exits when it was declared.
     std::vector<NumberSlot> numbers;
     std::map<std::int64_t, PointerSlot> pointers;
   };
@@ -85,6 +88,7 @@ class Memory {
   const std::map<std::string, Type>& retyped_;
   Block* block_ = &kernel_.body;
   int depth_ = 0;
+  int exits_ = 0;
   std::size_t emitted_ = 0;
   std::vector<Object> objects_;
   std::set<int> untyped_;
