@@ -90,7 +90,8 @@ void check_reductions(const Device& device) {
     const auto v = gather(x, {own});
     const auto holes = where(v % 3 == 0, std::numeric_limits<float>::quiet_NaN(), cast<float>(v));
     int row = 0;
-    const auto write = [&](const auto&... got) { (scatter(z, {row++, own}, cast<int>(got), all), ...); };
+    const auto write_row = [&](const auto& got) { scatter(z, {row++, own}, cast<int>(got), all); };
+    const auto write = [&](const auto&... got) { (write_row(got), ...); };
     write(warp::reduce_sum<Width>(v), warp::reduce_product<Width>(v | 1), warp::reduce_max<Width>(v),
           warp::reduce_min<Width>(v), warp::reduce_and<Width>(v | 12), warp::reduce_or<Width>(v & 77),
           warp::reduce_xor<Width>(v), warp::reduce_fmax<Width>(holes), warp::reduce_fmin<Width>(holes));
@@ -125,8 +126,8 @@ void check_reductions(const Device& device) {
     if (i / count < 9) return reduced(i / count, thread / Width * Width, Width);
     if (i / count < 18) return reduced(i / count - 9, 0, count);
     unsigned votes = 0;
-    for (int other = thread / 32 * 32; other < count && other / 32 == thread / 32; ++other) {
-      votes |= (x[other] > 0 ? 1U : 0U) << other % 32;
+    for (int other = thread / 32 * 32; other < std::min(count, thread / 32 * 32 + 32); ++other) {
+      if (x[other] > 0) votes |= 1U << other % 32;
     }
     return static_cast<int>(votes);
   }));

@@ -5,11 +5,9 @@
 
 namespace safetile::testing {
 
-using Floats = Ref<float, dyn>;
-using Count = Scalar<int>;
-
 /// Adds four neighbours in each thread, as with float4. A program owns 1024 elements.
-inline const Kernel add_fours{"add_fours", [](Mut<float, 1024> z, Floats x, Floats y, Count fours) {
+inline const Kernel add_fours{"add_fours",
+                              [](Mut<float, 1024> z, Ref<float, dyn> x, Ref<float, dyn> y, Scalar<int> fours) {
   const auto thread = cast<int>(iota<256>());
   const auto four = cast<int>(program_id(0)) * 256 + thread;
   const auto active = four < fours;
@@ -20,8 +18,8 @@ inline const Kernel add_fours{"add_fours", [](Mut<float, 1024> z, Floats x, Floa
 }};
 
 /// Each thread walks a row and a column.
-inline const Kernel direct_product{"direct_product",
-                                   [](Mut<float, 16, 16> c, Floats a, Floats b, Count m, Count n, Count k) {
+inline const Kernel direct_product{"direct_product", [](Mut<float, 16, 16> c, Ref<float, dyn> a, Ref<float, dyn> b,
+                                                        Scalar<int> m, Scalar<int> n, Scalar<int> k) {
   const auto y = reshape<16, 1>(iota<16>());
   const auto x = reshape<1, 16>(iota<16>());
   const auto row = program_id(0) * 16 + y;
@@ -35,8 +33,8 @@ inline const Kernel direct_product{"direct_product",
 }};
 
 /// 128 x 128 sums in 256 threads, from shared tiles that are filled four floats at a time.
-inline const Kernel blocked_product{"blocked_product",
-                                    [](Mut<float, 128, 128> c, Floats a, Floats b, Count n, Count k) {
+inline const Kernel blocked_product{
+    "blocked_product", [](Mut<float, 128, 128> c, Ref<float, dyn> a, Ref<float, dyn> b, Scalar<int> n, Scalar<int> k) {
   using Lanes = Tile<float, 256>;
   const auto thread = iota<256>();
   const auto row = thread / 16 * 8;
@@ -69,12 +67,12 @@ inline const Kernel blocked_product{"blocked_product",
 }};
 
 /// Sums 256 elements by halving a shared array.
-inline const Kernel tree_sum{"tree_sum", [](Mut<float, 1> z, Floats x, Count n) {
+inline const Kernel tree_sum{"tree_sum", [](Mut<float, 1> z, Ref<float, dyn> x, Scalar<int> n) {
   const auto thread = iota<256>();
   const auto index = program_id(0) * 256 + thread;
   Tile<float, 256> partial;
   partial = scatter(partial, {thread}, gather(x, {index}, mask(index < n)), all);
-  Count half = 128;
+  Scalar<int> half = 128;
   while_([&] { return half > 0; }, [&] {
     const auto active = thread < half;
     const auto sum = gather(partial, {thread}, mask(active)) + gather(partial, {thread + half}, mask(active));
@@ -85,7 +83,8 @@ inline const Kernel tree_sum{"tree_sum", [](Mut<float, 1> z, Floats x, Count n) 
 }};
 
 /// Through a padded shared array, with 32 x 8 threads.
-inline const Kernel padded_transpose{"padded_transpose", [](Mut<float, 32, 32> z, Floats source, Count width) {
+inline const Kernel padded_transpose{"padded_transpose",
+                                     [](Mut<float, 32, 32> z, Ref<float, dyn> source, Scalar<int> width) {
   const auto y = reshape<8, 1>(iota<8>());
   const auto x = reshape<1, 32>(iota<32>());
   Tile<float, 32, 33> staged;
@@ -97,7 +96,7 @@ inline const Kernel padded_transpose{"padded_transpose", [](Mut<float, 32, 32> z
 }};
 
 /// One warp for each row, which it reads and then rewrites in place.
-inline const Kernel scale_rows{"scale_rows", [](Mut<float, 4, dyn> z, Count width) {
+inline const Kernel scale_rows{"scale_rows", [](Mut<float, 4, dyn> z, Scalar<int> width) {
   const auto thread = iota<128>();
   Tile<float, 128> largest;
   for (auto first : range(0, width, 32)) {

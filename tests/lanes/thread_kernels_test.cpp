@@ -27,7 +27,7 @@ Ints product_of(const Ints& a, const Ints& b, int m, int n, int k) {
 }
 
 int occurrences(const CompiledKernel& kernel, const std::string& text) {
-  const std::string source = kernel.source();
+  const std::string& source = kernel.source();
   int count = 0;
   for (auto at = source.find(text); at != std::string::npos; at = source.find(text, at + 1)) ++count;
   return count;
@@ -73,7 +73,7 @@ TEST_CASE("a loop whose checks are made ahead still finds an index outside", "[s
 
 TEST_CASE("a binary for aligned strides is not used for others", "[sanitize]") {
   ON_EACH_DEVICE(device);
-  const Kernel rows{"rows", [](Mut<float, 32> z, Floats x, Count stride) {
+  const Kernel rows{"rows", [](Mut<float, 32> z, Ref<float, dyn> x, Scalar<int> stride) {
     Tile<float, 32> sum;
     for (int i = 0; i < 4; ++i) sum += gather(x, {iota<32>() * stride + i});
     scatter(z, {iota<32>()}, sum, all);
@@ -118,7 +118,7 @@ TEST_CASE("kernels with shared arrays give the right answers", "[sanitize]") {
   }));
 }
 
-const Kernel reverse_some{"reverse_some", [](Mut<int, 1, 1, 64> z, Count kept) {
+const Kernel reverse_some{"reverse_some", [](Mut<int, 1, 1, 64> z, Scalar<int> kept) {
   const auto thread = iota<64>();
   const auto place = cast<int>(10000 * program_id(0) + 100 * program_id(1) + thread);
   Tile<int, 64> staged = -1;
@@ -138,7 +138,7 @@ TEST_CASE("a masked scatter that has a lane for each element stands in for the f
 }
 
 /// Only the first `wanted` lanes read a seed and step a generator.
-const Kernel uneven_work{"uneven_work", [](Mut<unsigned, 64> z, Ref<unsigned, dyn> seeds, Count wanted) {
+const Kernel uneven_work{"uneven_work", [](Mut<unsigned, 64> z, Ref<unsigned, dyn> seeds, Scalar<int> wanted) {
   const auto thread = iota<64>();
   const auto is_busy = thread < wanted;
   auto state = gather(seeds, {thread}, mask(is_busy));

@@ -77,7 +77,7 @@ Conditions Demands::of_outputs(const Instruction& instruction) const {
 }
 
 Conditions Demands::of(const Instruction& instruction) const {
-  const Conditions by_use = is_arithmetic(instruction) || is_load(instruction) ? of_outputs(instruction) : Conditions{};
+  Conditions by_use = is_arithmetic(instruction) || is_load(instruction) ? of_outputs(instruction) : Conditions{};
   // Skipped, it gives false, which is right.
   if (instruction.code == Code::compute && logic_[instruction.outputs[0]].opcode == Opcode::bit_and)
     return joined(implied_by({instruction.inputs[0], true}), by_use);

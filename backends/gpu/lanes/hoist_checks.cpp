@@ -67,7 +67,7 @@ class Hoister : public Copier {
 
   // Of comparisons that differ by constants alone, the tightest stands for all.
   std::vector<std::vector<const Op*>> group_tightest_first(std::vector<const Op*> bounds) const {
-    std::ranges::stable_sort(bounds, {}, [&](const Op* order) {
+    std::ranges::sort(bounds, {}, [&](const Op* order) {
       return ir::Wide{forms_.of(order->operands[1]).constant} - forms_.of(order->operands[0]).constant;
     });
     std::map<std::tuple<Opcode, Terms, Terms>, std::size_t> numbers;

@@ -22,7 +22,7 @@ std::optional<Site> site_of(const Analysis& analysis, const Op& op) {
     return Site{.memory = parameter,
                 .writes = op.code != Opcode::gather,
                 .coordinates = access.indices,
-                .unit_axis = facts.unit_axis,  // NOLINT(bugprone-signed-char-misuse)
+                .unit_axis = facts.unit_axis,
                 .mask = access.mask,
                 .dtype = analysis.function.parameters[parameter].dtype,
                 .alignment = facts.alignment,
