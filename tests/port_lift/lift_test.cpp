@@ -86,8 +86,9 @@ TEST_CASE("a saxpy is one statement, and keeps its names and its comment") {
 }
 
 TEST_CASE("outputs are Muts, whatever the pattern of their indices") {
-  for (const char* name : {"grid_stride", "grid_stride_2d", "volume", "flattened_grid", "chunks", "strided_output",
-                           "reversed", "digits", "moving_pointers", "five_point"}) {
+  for (const char* name :
+       {"grid_stride", "grid_stride_2d", "volume", "flattened_grid", "chunks", "strided_output", "reversed", "digits",
+        "moving_pointers", "five_point", "vectors_with_a_tail", "run_of_each_thread"}) {
     CAPTURE(name);
     CHECK(port_of(find("control", name)).atomics.empty());
   }
@@ -120,7 +121,8 @@ TEST_CASE("trees and ladders become reductions, but only where they are whole") 
 }
 
 TEST_CASE("inner products become mma, which is true f32 unless tensor cores are allowed") {
-  CHECK_THAT(code_of("control", "batched_matmul_transposed"), ContainsSubstring("st::mma"));
+  for (const char* name : {"batched_matmul_transposed", "matmul_by_flat_threads", "matmul_by_flat_index"})
+    CHECK_THAT(code_of("control", name), ContainsSubstring("st::mma"));
   CHECK_THAT(code_of("cooperation", "tiled_matmul"), ContainsSubstring("st::mma"));
   const Kernel& naive = find("control", "naive_matmul");
   CHECK_THAT(port_of(naive).code, ContainsSubstring("st::mma(st::load_tile") && !ContainsSubstring("tf32"));

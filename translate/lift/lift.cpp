@@ -90,9 +90,11 @@ Port lift(const clang::FunctionDecl& function, const LiftOptions& options) {
   simplify(block);
   promote_accumulators(block);
   Attempt best = make_tile_program(block, options, false);
-  if (!best.unproved.empty()) {
+  const auto has_product = [](const Attempt& attempt) { return contains(attempt.kernel.body, Op::mma); };
+  if (!best.unproved.empty() || (contains(block.body, Kind::counted) && contains(block.body, Op::rem))) {
     Attempt split = make_tile_program(block, options, true);
-    if (split.unproved.size() < best.unproved.size()) best = std::move(split);
+    if (std::pair(split.unproved.size(), !has_product(split)) < std::pair(best.unproved.size(), !has_product(best)))
+      best = std::move(split);
   }
   for (const int buffer : best.unproved) refuse_races_between_blocks(thread, buffer);
   Port port = finish(std::move(best.kernel), options);

@@ -180,3 +180,32 @@ __global__ void batched_matmul_transposed(float* c, const float* a, const float*
   for (int i = 0; i < k; ++i) sum += alpha * a[(blockIdx.z * m + row) * k + i] * b[column * k + i];
   c[(blockIdx.z * m + row) * n + column] = fmaxf(sum, 0);
 }
+
+__global__ void vectors_with_a_tail(float* out, const float* in, int n) {
+  const int i = (blockIdx.x * blockDim.x + threadIdx.x) * 2;
+  if (i + 1 < n) {
+    *reinterpret_cast<float2*>(out + i) = make_float2(in[i + 1], in[i]);
+  } else {
+    for (int j = i; j < n; ++j) out[j] = in[j];
+  }
+}
+
+__global__ void run_of_each_thread(float* out, const float* in, int n, int length) {
+  const int thread = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int i = thread * length; i < (thread + 1) * length && i < n; ++i) out[i] = 3 * in[i];
+}
+
+__global__ void matmul_by_flat_threads(int* c, const int* a, const int* b, int m, int n, int k) {
+  const int row = blockIdx.x * 16 + threadIdx.x / 16;
+  const int column = blockIdx.y * 16 + threadIdx.x % 16;
+  if (row >= m || column >= n) return;
+  for (int i = 0; i < k; ++i) c[row * n + column] += a[row * k + i] * b[i * n + column];
+}
+
+__global__ void matmul_by_flat_index(float* c, const float* a, const float* b, int m, int n, int k) {
+  const int at = blockIdx.x * blockDim.x + threadIdx.x;
+  if (at >= m * n) return;
+  float sum = 0;
+  for (int i = 0; i < k; ++i) sum += a[at / n * k + i] * b[i * n + at % n];
+  c[at] = sum;
+}

@@ -119,7 +119,7 @@ Interval Algebra::range(const Polynomial& polynomial, const Facts& facts) const 
 Polynomial Algebra::tightened(const Polynomial& fact) {
   const Polynomial moving = varying_part(fact);
   const std::int64_t common = moving.content();
-  if (common <= 1) return fact;
+  if (common <= 1 || moving.is_negative()) return fact;
   return moving.quotient(common) + 1 - of(ceil_div(expr(moving - fact + 1), index(common)));
 }
 

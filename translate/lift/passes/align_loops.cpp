@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "translate/lift/ir/algebra.hpp"
 #include "translate/lift/ir/shapes.hpp"
 #include "translate/lift/ir/sites.hpp"
@@ -10,9 +12,17 @@ class Aligner {
  public:
   explicit Aligner(Kernel& kernel) : kernel_(kernel), algebra_(kernel), shapes_(kernel) {}
 
-  void run() {
-    replace_all(kernel_.body, [&](Statement statement, Block& result) {
-      if (statement.kind == Kind::counted && shapes_.diverges(statement)) return align(std::move(statement), result);
+  /// `is_rare` if most blocks may have no lane that gets here.
+  void walk(Block& block, bool is_rare) {
+    replace_each(block, [&](Statement statement, Block& result) {
+      const bool divides = statement.kind == Kind::branch && shapes_.diverges(statement);
+      const auto is_upper_bound = [&](const Expr& part) {
+        return (part->op == Op::lt || part->op == Op::le) && !shapes_.varies(part->args[1]);
+      };
+      walk(statement.body, is_rare || (divides && !std::ranges::all_of(conjuncts(statement.args[0]), is_upper_bound)));
+      walk(statement.otherwise, is_rare || divides);
+      if (statement.kind == Kind::counted && shapes_.diverges(statement))
+        return align(std::move(statement), is_rare, result);
       result.push_back(std::move(statement));
     });
   }
@@ -29,7 +39,7 @@ class Aligner {
     return variable;
   }
 
-  void align(Statement loop, Block& result) {
+  void align(Statement loop, bool is_rare, Block& result) {
     const std::string name = kernel_.variables[loop.id].name;
     const Expr counter = kernel_.variable(loop.id);
     const bool is_descending = descends(loop);
@@ -40,8 +50,9 @@ class Aligner {
     const Expr span = algebra_.expr(algebra_.of(loop.args[1]) - first);
     const bool is_steady = is_uniform(loop.args[2]) && !algebra_.dependence(first).on_place;
     const bool has_equal_turns = is_steady && is_uniform(span) && !algebra_.dependence(span).on_place;
-    const bool has_common_end = is_steady && !is_descending && is_uniform(loop.args[1]) &&
-                                algebra_.range(by_lane).low >= 0 && algebra_.range(by_lane).high < Interval::huge / 2;
+    const bool has_common_end = is_steady && !(is_rare && algebra_.dependence(first).on_block) && !is_descending &&
+                                is_uniform(loop.args[1]) && algebra_.range(by_lane).low >= 0 &&
+                                algebra_.range(by_lane).high < Interval::huge / 2;
 
     // Lanes that start at different turns of one sequence can share its counter.
     if (has_common_end && !has_equal_turns && is_number(loop.args[2], 1)) {
@@ -106,7 +117,7 @@ void open_single_turns(Kernel& kernel) {
 }  // namespace
 
 void align_loops(Kernel& kernel) {
-  Aligner(kernel).run();
+  Aligner(kernel).walk(kernel.body, false);
   open_single_turns(kernel);
 }
 

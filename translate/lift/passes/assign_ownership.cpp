@@ -106,10 +106,11 @@ std::vector<int> assign_ownership(Kernel& kernel) {
     const std::vector<Site> sites = buffer.space == Space::global ? sites_of(kernel, id) : std::vector<Site>{};
     if (sites.empty()) continue;
     std::optional<View> view;
+    if (first_atomic(sites) == nullptr)
+      view = (written.contains(id) ? find_owned_view : find_read_view)(kernel, algebra, sites);
     if (!written.contains(id)) {
-      view = find_read_view(kernel, algebra, sites);
       if (!view || !has_rectangle(kernel, algebra, *view)) continue;
-    } else if (first_atomic(sites) == nullptr && (view = find_owned_view(kernel, algebra, sites))) {
+    } else if (view) {
       buffer.role = Role::mut;
     } else {
       buffer.role = Role::atomic;

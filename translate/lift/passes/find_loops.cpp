@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "translate/lift/ir/sites.hpp"
 #include "translate/lift/passes/passes.hpp"
 
 namespace safetile::detail::port::lifter {
@@ -19,6 +20,16 @@ Expr signed_step(const Expr& step, bool is_subtracted) {
   return is_subtracted ? make(Op::negate, {wide}) : wide;
 }
 
+// `i < a && i < b` is `i < min(a, b)`.
+Expr with_one_bound(const Expr& condition) {
+  if (condition->op != Op::both || contains(condition, Op::load)) return condition;
+  const Expr a = with_one_bound(condition->args[0]);
+  const Expr& b = condition->args[1];
+  const bool are_bounds =
+      a->op == Op::lt && b->op == Op::lt && same(a->args[0], b->args[0]) && is_integer(a->args[0]->type);
+  return are_bounds ? make(Op::lt, {a->args[0], make(Op::min, {a->args[1], b->args[1]})}) : condition;
+}
+
 class LoopFinder {
  public:
   LoopFinder(Kernel& kernel, Block& before, Statement& loop, Statements rest)
@@ -30,7 +41,8 @@ class LoopFinder {
   Block after;
 
   void run() {
-    const Expr condition = loop_.args[0];
+    if (loop_.kind == Kind::counted) return close_inductions();
+    const Expr condition = loop_.args[0] = with_one_bound(loop_.args[0]);
     if (!is_comparison(condition) || !is_wide_integer(condition->args[0]->type)) return;
     for (const int side : {0, 1}) {
       const Expr variable = uncast(condition->args[side]);
@@ -90,15 +102,13 @@ class LoopFinder {
     return variable;
   }
 
-  Expr make_counted(const Expr& variable, const Advance& advance) {
+  void make_counted(const Expr& variable, const Advance& advance) {
     const Expr counter = kernel_.add_variable(kernel_.variables[variable->id].name, Type::i64);
     kernel_.variables[variable->id].is_temporary |= !is_read_later(variable->id);
     loop_.body.erase(loop_.body.begin() + static_cast<std::ptrdiff_t>(advance.at));
     substitute(loop_.body, variable->id, cast(variable->type, counter));
     loop_.kind = Kind::counted;
     loop_.id = counter->id;
-    changing_.insert(counter->id);
-    return counter;
   }
 
   bool count(const Expr& variable, const Advance& advance, int side) {
@@ -108,7 +118,8 @@ class LoopFinder {
     const bool is_unit = is_number(advance.step, 1) || is_number(advance.step, -1);
     // An unsigned counter that descends may end by wrapping.
     const bool may_wrap = descends && is_unsigned(condition->args[0]->type) && (!is_unit || condition->op == Op::le);
-    if (!(is_ordered || (condition->op == Op::ne && is_unit)) || may_wrap || is_number(advance.step, 0)) return false;
+    const bool reaches_end = is_ordered || (condition->op == Op::ne && is_unit);
+    if (!reaches_end || may_wrap || is_number(advance.step, 0)) return false;
     Expr bound = condition->args[1 - side];
     if (uncast(bound)->type == Type::i32) bound = uncast(bound);
     const std::string name = kernel_.variables[variable->id].name;
@@ -117,13 +128,27 @@ class LoopFinder {
     const Expr start = kept(variable, name + "_begin");
     const Expr begin = cast(Type::i64, start);
     const Expr end = cast(Type::i64, bound) + index(condition->op != Op::le ? 0 : descends ? -1 : 1);
-    const Expr counter = make_counted(variable, advance);
+    make_counted(variable, advance);
     loop_.args = {begin, end, step};
-    const Expr turns = make(
-        Op::max, {descends ? ceil_div(begin - end, make(Op::negate, {step})) : ceil_div(end - begin, step), index(0)});
-    if (is_read_later(variable->id)) after.push_back(assign(variable, start + cast(start->type, turns * step)));
-    for (const int id : assigned_variables(loop_.body)) close_induction(id, counter - begin, turns);
+    if (is_read_later(variable->id)) after.push_back(assign(variable, start + cast(start->type, turns() * step)));
+    close_inductions();
     return true;
+  }
+
+  Expr turns() const {
+    const Exprs& bounds = loop_.args;
+    const Expr count = descends(loop_) ? ceil_div(bounds[0] - bounds[1], make(Op::negate, {bounds[2]}))
+                                       : ceil_div(bounds[1] - bounds[0], bounds[2]);
+    return make(Op::max, {count, index(0)});
+  }
+
+  void close_inductions() {
+    if (!loop_.values.empty() ||
+        !std::ranges::all_of(loop_.args, [&](const Expr& bound) { return is_invariant(bound); }))
+      return;
+    changing_.insert(loop_.id);
+    for (const int id : assigned_variables(loop_.body))
+      close_induction(id, kernel_.variable(loop_.id) - loop_.args[0], turns());
   }
 
   void close_induction(int id, const Expr& distance, const Expr& turns) {
@@ -188,7 +213,7 @@ void find_loops(Kernel& kernel, Block& block) {
     find_loops(kernel, statement.body);
     find_loops(kernel, statement.otherwise);
     Block after;
-    if (statement.kind == Kind::repeat) {
+    if (statement.is_loop()) {
       LoopFinder finder(kernel, block, statement, Statements(pending).subspan(i + 1));
       finder.run();
       after = std::move(finder.after);

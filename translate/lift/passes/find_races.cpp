@@ -85,7 +85,7 @@ class Trial {
     if (buffer_ >= 0) return a.block != b.block;
     const bool in_step =
         a.warp_epoch != b.warp_epoch || (kernel_.buffers[a.access->id].is_volatile && a.access != b.access);
-    return a.lane != b.lane && a.epoch == b.epoch && !(a.lane / 32 == b.lane / 32 && in_step);
+    return a.lane != b.lane && a.epoch == b.epoch && (a.lane / 32 != b.lane / 32 || !in_step);
   }
 
   void touch(const Node& access, const std::vector<Cells>& operands, const Mask& mask) {

@@ -57,8 +57,9 @@ class ViewFinder {
 
   bool split(bool is_owned) {
     auto digits = find_digits(kernel_, algebra_, indices_, is_owned);
-    if (digits) digits_ = *std::move(digits);
-    return digits.has_value();
+    if (!digits) return false;
+    digits_ = *std::move(digits);
+    return true;
   }
 
   bool may_start_before_the_tensor() {
@@ -153,7 +154,7 @@ class ViewFinder {
       const Expr room = algebra_.expr(is_multiple ? outer.quotient(stride) : outer);
       if (algebra_.is_at_most(span, room)) continue;
       const bool never_fits =
-          (algebra_.of(room) - algebra_.of(span)).is_negative() && !(algebra_.of(room).constant() && !as_integer(span));
+          (algebra_.of(room) - algebra_.of(span)).is_negative() && (!algebra_.of(room).constant() || as_integer(span));
       if (never_fits && (view_.is_exact || inner.axis < 0)) return false;
       // A bound from the size of the grid or the block may only show that some guard was not understood.
       const bool is_required =

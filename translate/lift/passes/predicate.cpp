@@ -33,13 +33,30 @@ class Predicator {
       if (statement.kind == Kind::check &&
           !(algebra_.is_invariant(statement.args[0]) && std::ranges::all_of(mask, is_edge)))
         statement.args[0] = make(Op::either, {invert(conjunction(mask)), statement.args[0]});
+      const bool is_skipped = is_worth_skipping(statement, mask);
+      const bool was_tested = std::exchange(is_tested_, is_tested_ || is_skipped);
       walk(statement.body, mask);
       walk(statement.otherwise, mask);
-      result.push_back(std::move(statement));
+      is_tested_ = was_tested;
+      result.push_back(is_skipped ? branch(any_of(conjunction(mask)), {std::move(statement)}) : std::move(statement));
     });
   }
 
  private:
+  static Expr any_of(const Expr& mask) {
+    return make({.op = Op::fold, .type = Type::boolean, .args = {mask}, .name = "reduce_any"});
+  }
+
+  // A long loop that one thread of the grid runs.
+  bool is_worth_skipping(const Statement& loop, const Exprs& mask) {
+    if (is_tested_ || loop.kind != Kind::counted || std::ranges::all_of(loop.args, [](const Expr& bound) {
+      return as_integer(bound) || contains(bound, Op::fold);
+    }))
+      return false;
+    return std::ranges::any_of(
+        mask, [&](const Expr& part) { return part->op == Op::eq && algebra_.dependence(part).on_block; });
+  }
+
   static Expr since(const Exprs& mask, std::size_t depth) {
     return conjunction({mask.begin() + static_cast<std::ptrdiff_t>(depth), mask.end()});
   }
@@ -149,13 +166,14 @@ class Predicator {
     const Exprs inner = with(mask, live);
     walk(loop.body, inner);
     loop.body.push_back(assign(live, both(live, masked(loop.args[0], inner))));
-    loop.args[0] = make({.op = Op::fold, .type = Type::boolean, .args = {live}, .name = "reduce_any"});
+    loop.args[0] = any_of(live);
     result.push_back(std::move(loop));
   }
 
   Kernel& kernel_;
   Algebra algebra_;
   Shapes shapes_;
+  bool is_tested_ = false;  ///< Some lane is known to be live.
   std::map<int, std::size_t> variable_depths_;
   std::map<int, std::size_t> array_depths_;
 };

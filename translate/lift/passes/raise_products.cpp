@@ -55,7 +55,8 @@ class ProductRaiser {
     if (!update) return std::nullopt;
     Expr next = update->args[0];
     if (next->op == Op::call && next->name == "fma") next = next->args[2] + next->args[0] * next->args[1];
-    if (next->op != Op::add || size_of(next->type) < 4 || !is_float(next->type) || contains(next, is_lane_exchange))
+    if (next->op != Op::add || size_of(next->type) < 4 || (!is_float(next->type) && next->type != Type::i32) ||
+        contains(next, is_lane_exchange))
       return std::nullopt;
     const int side = is_variable(next->args[0], update->id) ? 0 : 1;
     if (!is_variable(next->args[side], update->id) || mentions(next->args[1 - side], update->id)) return std::nullopt;
@@ -103,7 +104,7 @@ class ProductRaiser {
     const auto begin = as_integer(loop.args[0]);
     const auto end = as_integer(loop.args[1]);
     const bool is_one_step = free_axes_.size() != 2;
-    if (is_one_step && !(begin && end && *end - *begin >= 4 && *end - *begin <= 128)) return false;
+    if (is_one_step && (!begin || !end || *end - *begin < 4 || *end - *begin > 128)) return false;
     has_doubles_ |= product.sum->type == Type::f64;
     const std::int64_t depth = is_one_step ? *end - *begin : tensor_cores_ && !has_doubles_ ? 32 : 16;
     const Expr first = is_one_step ? loop.args[0] : kernel_.variable(loop.id);

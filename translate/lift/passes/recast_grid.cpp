@@ -71,6 +71,43 @@ bool cooperates(const Kernel& kernel) {
   });
 }
 
+// `threadIdx.x / 16` and `threadIdx.x % 16`, and nothing else of it, are two axes of threads.
+void unflatten_threads(Kernel& kernel) {
+  if (kernel.rank != 1 || kernel.axes[0].lanes == 1 || contains(kernel.body, Op::warp)) return;
+  Algebra algebra(kernel);
+  Kernel changed = kernel;
+  std::int64_t width = 0;
+  rewrite(changed.body, [&](const Expr& expr) {
+    if ((expr->op != Op::div && expr->op != Op::rem) || expr->type != Type::i64 ||
+        algebra.of(expr->args[0]) != algebra.of(leaf(Op::thread, 0)))
+      return expr;
+    const std::int64_t divisor = as_integer(expr->args[1]).value_or(0);
+    if (width == 0 && divisor > 1 && divisor < kernel.axes[0].lanes && kernel.axes[0].lanes % divisor == 0)
+      width = divisor;
+    // Axis 2 stands in for the new axis 0.
+    return width != 0 && divisor == width ? leaf(Op::thread, expr->op == Op::div ? 1 : 2) : expr;
+  });
+  remove_dead_code(changed);
+  if (width == 0 || uses(changed.body, Op::thread, 0)) return;
+  replace_leaf(changed, Op::thread, 2, leaf(Op::thread, 0));
+  changed.axes[1].lanes = std::exchange(changed.axes[0].lanes, static_cast<int>(width)) / static_cast<int>(width);
+  changed.order_lanes({2, 1, 0});
+  kernel = std::move(changed);
+}
+
+// Threads that do not cooperate may change axes, to match the blocks that they are counted with.
+void uncross_threads(Kernel& kernel) {
+  const int lanes = kernel.axes[1].lanes;
+  if (lanes == 1 || !uses(kernel.body, Op::block, 0) ||
+      !Pairing(kernel, leaf(Op::block, 0), leaf(Op::thread, 1), index(lanes)).holds)
+    return;
+  rewrite(kernel.body, [](const Expr& expr) {
+    return expr->op == Op::thread && expr->id < 2 ? leaf(Op::thread, 1 - expr->id) : expr;
+  });
+  std::swap(kernel.axes[0].lanes, kernel.axes[1].lanes);
+  kernel.order_lanes({2, 1, 0});
+}
+
 // Takes the conditions `global(axis) < n` that guard all that the kernel does, and gives each n.
 void take_bounds(const Kernel& kernel, Block& block, Algebra& algebra, int axis, Exprs& bounds) {
   const auto does_work = [&](const Statement& statement) {
@@ -139,6 +176,8 @@ void replace_leaf(Kernel& kernel, Op op, int axis, const Expr& value) {
 
 void recast_grid(Kernel& kernel, bool splits_indices) {
   join_axes(kernel);
+  unflatten_threads(kernel);
+  if (!cooperates(kernel)) uncross_threads(kernel);
   bool needs_grid = kernel.axes[0].programs->op != Op::grid;
   std::array<bool, 3> is_strided{};
   for (const int axis : {2, 1, 0}) is_strided[axis] = kernel.axes[axis].programs && unstride(kernel, axis);

@@ -52,7 +52,7 @@ void unmask_remainders(Kernel& kernel) {
   rewrite(kernel.body, [&](const Expr& expr) {
     if (expr->op != Op::bit_and || !radices.contains(algebra.of(expr->args[1]) + 1)) return expr;
     const Expr radix = algebra.expr(algebra.of(expr->args[1]) + 1);
-    const Expr remainder = make(Op::rem, {expr->args[0], cast(expr->type, radix)});
+    Expr remainder = make(Op::rem, {expr->args[0], cast(expr->type, radix)});
     if (!divided_index(algebra, remainder)) return expr;
     kernel.require(
         both(make(Op::lt, {index(0), radix}), make(Op::eq, {make(Op::bit_and, {radix, radix - index(1)}), index(0)})),

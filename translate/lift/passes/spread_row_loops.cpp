@@ -17,7 +17,7 @@ Expr as_update(const Statement& statement) {
   const Statement& update = is_guarded ? statement.body[0] : statement;
   if (update.kind != Kind::assign) return nullptr;
   const Expr& value = update.args[0];
-  const Expr next =
+  Expr next =
       as_extreme(is_guarded ? select(statement.args[0], value, leaf(Op::variable, update.id, value->type)) : value);
   if (reduction_by(next).empty()) return nullptr;
   if (is_variable(next->args[0], update.id)) return next;

@@ -148,7 +148,8 @@ class Widener {
         return shifts_by_constant && a.is_equal && a.is_natural ? Wide{a.expr / index(1 << *constant), true, true, true}
                                                                 : narrow();
       case Op::bit_and:
-        if (!(constant > 0) || !std::has_single_bit(static_cast<std::uint64_t>(*constant) + 1) || !a.is_natural)
+        if (constant.value_or(0) <= 0 || !std::has_single_bit(static_cast<std::uint64_t>(*constant) + 1) ||
+            !a.is_natural)
           return narrow();
         return {make(Op::rem, {a.expr, index(*constant + 1)}), true, true, true};
       case Op::div:
