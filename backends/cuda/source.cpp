@@ -23,7 +23,7 @@ class Printer : gpu::SourcePrinter {
  public:
   explicit Printer(const gpu::Program& program) : SourcePrinter(program, "") {}
 
-  std::string print() {
+  std::string print(int resident_blocks) {
     const gpu::LaunchPlan& plan = program().plan;
     // Twice, since a loop carries values back to earlier instructions.
     for (int pass = 0; pass < 2; ++pass) {
@@ -39,10 +39,10 @@ class Printer : gpu::SourcePrinter {
 
     // Asking for one resident block gives setmaxnreg the register cap that it needs, and keeps ptxas from spilling a
     // product's sums to make room for a second block.
-    const bool wants_registers = program().schedule != "plain";
+    if (program().schedule != "plain") resident_blocks = 1;
     std::string text = maps.empty() ? "" : "struct __align__(128) TensorMap { unsigned long long opaque[16]; };\n";
     text += fmt::format("extern \"C\" __global__ void __launch_bounds__({}{}){}\n", plan.threads,
-                        wants_registers ? ", 1" : "",
+                        resident_blocks > 0 ? fmt::format(", {}", resident_blocks) : "",
                         plan.cluster > 1 ? fmt::format(" __cluster_dims__({})", plan.cluster) : "");
     text += print_function(maps, plan.shared_bytes > 0 ? "  extern __shared__ __align__(1024) char shared[];\n" : "");
     return gpu::define_helpers(text, source_helpers()) + text;
@@ -115,6 +115,8 @@ class Printer : gpu::SourcePrinter {
 
 }  // namespace
 
-std::string print_source(const gpu::Program& program) { return Printer(program).print(); }
+std::string print_source(const gpu::Program& program, int resident_blocks) {
+  return Printer(program).print(resident_blocks);
+}
 
 }  // namespace safetile::detail::cuda

@@ -27,7 +27,7 @@ inline CompiledKernel compile_or_skip(const detail::KernelBase& kernel, const st
   try {
     compiled = compile(kernel, target, options);
   } catch (const DeviceError& error) {
-    SKIP("NVRTC is missing: " << error.what());
+    SKIP("the compiler is missing: " << error.what());
   }
   return *compiled;
 }

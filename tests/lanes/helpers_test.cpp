@@ -121,7 +121,7 @@ void check_reductions(const Device& device) {
   };
   auto z = zeros<int>(device, {19, count});
   launch(reductions, partition(z), from_host(device, x)).with(warps_for(count)).sync();
-  CHECK(z.to_host() == tabulate(19 * count, [&](int i) {
+  const Ints expected = tabulate(19 * count, [&](int i) {
     const int thread = i % count;
     if (i / count < 9) return reduced(i / count, thread / Width * Width, Width);
     if (i / count < 18) return reduced(i / count - 9, 0, count);
@@ -130,7 +130,8 @@ void check_reductions(const Device& device) {
       if (x[other] > 0) votes |= 1U << other % 32;
     }
     return static_cast<int>(votes);
-  }));
+  });
+  CHECK(z.to_host() == expected);
 }
 
 TEST_CASE("every lane gets the result of its group, or of the block", "[sanitize]") {

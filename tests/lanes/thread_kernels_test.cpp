@@ -162,17 +162,19 @@ TEST_CASE("work that only some lanes want is right behind its branch", "[sanitiz
 }
 
 TEST_CASE("a warp skips work that none of its lanes wants") {
-  CHECK(test::uses(compiled(uneven_work, 64), "if (", ") {"));
+  const CompiledKernel kernel = compiled(uneven_work, 64);
+  CHECK(test::uses(kernel, "if (", ") {"));
 }
 
 TEST_CASE("kernels with a thread for each lane compile for AMD") {
-  const auto builds = [](const detail::KernelBase& kernel, int threads) {
-    return !test::compile_or_skip(kernel, "gfx942", warps_for(threads)).bytes().empty();
+  const auto check_builds = [](const detail::KernelBase& kernel, int threads) {
+    const CompiledKernel built = test::compile_or_skip(kernel, "gfx942", warps_for(threads));
+    CHECK_FALSE(built.bytes().empty());
   };
-  CHECK(builds(add_fours, 256));
-  CHECK(builds(tree_sum, 256));
-  CHECK(builds(scale_rows, 128));
-  CHECK(builds(uneven_work, 64));
+  check_builds(add_fours, 256);
+  check_builds(tree_sum, 256);
+  check_builds(scale_rows, 128);
+  check_builds(uneven_work, 64);
 }
 
 TEST_CASE("a thread's neighbouring accesses become one") {
@@ -192,7 +194,9 @@ TEST_CASE("shared arrays stay in place, with the barriers that CUDA would need")
   const CompiledKernel sum = compiled(tree_sum, 256);
   CHECK(occurrences(sum, "st.shared.v4") == 0);
   CHECK(occurrences(sum, "bar.sync") == 4);
-  CHECK(occurrences(compiled(reverse_some, 64), "bar.sync") == 1);
+
+  const CompiledKernel reversal = compiled(reverse_some, 64);
+  CHECK(occurrences(reversal, "bar.sync") == 1);
 }
 
 TEST_CASE("shuffles, and updates that keep each element with its thread, need no barrier") {
@@ -203,7 +207,8 @@ TEST_CASE("shuffles, and updates that keep each element with its thread, need no
 }
 
 TEST_CASE("a kernel that reaches memory by index alone gets a thread for each lane") {
-  CHECK(test::compile_without_spills(direct_product, "sm_90a").resources().threads == 256);
+  const CompiledKernel kernel = test::compile_without_spills(direct_product, "sm_90a");
+  CHECK(kernel.resources().threads == 256);
 }
 
 }  // namespace
