@@ -152,6 +152,8 @@ TEST_CASE("an excerpt has what its kernel needs, as it was written, and no more"
     typedef struct { float a, b; } Pair;
     __device__ Pair operator+(Pair p, Pair q) { return {p.a + q.a, p.b + q.b}; }
     __device__ float unused_helper() { return 0; }
+    __device__ int place() { return threadIdx.x; }
+    namespace newer { __device__ int place() { return missing::place(); } }
     #endif)"}};
   const Source source(R"(
     #include "common.h"
@@ -160,7 +162,7 @@ TEST_CASE("an excerpt has what its kernel needs, as it was written, and no more"
     enum { bias = 3 };
     template <class T> __global__ void add(T* pairs) {
       // Not unused_helper.
-      pairs[threadIdx.x] = pairs[threadIdx.x] + T{SCALE(1), bias};
+      pairs[place()] = pairs[place()] + T{SCALE(1), bias};
     }
     }
     int main() { maths::add<Pair><<<1, 32>>>(nullptr); missing_function(); })",

@@ -37,7 +37,8 @@ void Decoder::decode_call(const llvm::CallBase& call) {
   } else {
     symbol = kernel_.symbols.at(callee->getName().str());
   }
-  const auto& [name, is_signed, buffer] = symbol;
+  const std::string& name = symbol.name;
+  const bool is_signed = symbol.is_signed;
   if (!decode_runtime(call, name) && !decode_collective(call, name) && !decode_atomic(call, name, is_signed) &&
       !decode_integer_function(call, name, is_signed) && !decode_maths(call, name)) {
     throw Unsupported{name.starts_with("nvvm.texsurf") ? "textures and surfaces" : name};

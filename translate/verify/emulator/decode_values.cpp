@@ -160,6 +160,7 @@ std::uint64_t Decoder::address_of_global(const llvm::GlobalVariable& global) {
   if (global.isDeclaration()) {
     if (is_shared && dynamic_shared_ != 0) return dynamic_shared_;
     const auto* builtin = std::ranges::find(builtin_variables, symbol.name);
+    program_.reads_grid_size |= symbol.name == "gridDim";
     if (builtin != builtin_variables.end()) return address_of(1 + (builtin - builtin_variables.begin()));
     if (!is_shared) throw Unsupported{"the definition of " + symbol.name};
   }

@@ -176,9 +176,9 @@ Symbol symbol_of(const llvm::GlobalValue& global, const clang::Decl* declaration
     const std::string name = llvm::demangle(global.getName());
     return {name.substr(name.rfind(':') + 1)};
   }
-  Symbol symbol{named->getNameAsString()};
-  if (const auto* function = named->getAsFunction(); function != nullptr && !function->param_empty()) {
-    const clang::QualType first = function->getParamDecl(0)->getType();
+  Symbol symbol{.name = named->getNameAsString(), .function = named->getAsFunction()};
+  if (symbol.function != nullptr && !symbol.function->param_empty()) {
+    const clang::QualType first = symbol.function->getParamDecl(0)->getType();
     symbol.is_signed = (first->isPointerType() ? first->getPointeeType() : first)->isSignedIntegerType();
   }
   return symbol;

@@ -25,7 +25,8 @@ namespace safetile::detail::port {
 struct Symbol {
   std::string name;
   bool is_signed = false;  ///< A function's first parameter, or what that points at.
-  int buffer = -1;         ///< A variable's place in the signature, if it is an input.
+  const clang::FunctionDecl* function = nullptr;
+  int buffer = -1;  ///< A variable's place in the signature, if it is an input.
 };
 
 struct GeneratedKernel {

@@ -161,10 +161,11 @@ void Machine::run_block(std::int64_t block, const Dim3& grid) {
 
 void Machine::start_thread(int number, const Dim3& block_index, const Dim3& grid) {
   Thread& thread = threads_[number];
-  const bool is_inner = number >= warp_size && number < std::ssize(threads_) - warp_size;
+  const int edge = options_.sampling == Sampling::corner_warps ? warp_size : 4;
+  const bool is_inner = number >= edge && number < std::ssize(threads_) - edge;
   // The code ends with an exit.
   thread.next =
-      options_.sampling == Sampling::corner_warps && is_inner ? static_cast<int>(program_.code.size()) - 1 : 0;
+      options_.sampling >= Sampling::corner_warps && is_inner ? static_cast<int>(program_.code.size()) - 1 : 0;
   thread.warp_sync = 0;
   thread.is_shaky = thread.has_written = false;
   thread.frame = first_frame_;

@@ -17,7 +17,8 @@ struct LaunchShape {
   bool may_use_tf32 = false;
 };
 
-enum class Sampling { all, corner_blocks, corner_warps };
+/// The last two run only the first and last warps, or the first and last few threads, of the corner blocks.
+enum class Sampling { all, corner_blocks, corner_warps, corner_threads };
 
 struct RunOptions {
   std::int64_t most_steps = 0;

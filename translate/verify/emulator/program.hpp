@@ -117,6 +117,7 @@ struct Program {
   std::set<std::int64_t> factors;     ///< Constants that multiply, divide, mask or step.
   std::set<std::int64_t> bounds;      ///< Constants that something is compared with.
   std::set<std::int64_t> loop_edges;  ///< Those that go on with a loop which the other side leaves.
+  bool reads_grid_size = false;
   bool tests_pointers = false;
 };
 

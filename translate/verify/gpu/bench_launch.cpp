@@ -10,6 +10,11 @@ constexpr std::int64_t enough_bytes = 256 << 20;
 constexpr std::int64_t enough_steps = 100'000'000'000;
 constexpr std::int64_t most_bytes = std::int64_t{8} << 30;  // Of one buffer.
 
+/// Each is tried if the one before takes more than its steps.
+constexpr std::pair<Sampling, std::int64_t> samplings[] = {{Sampling::corner_blocks, 30'000'000},
+                                                           {Sampling::corner_warps, 60'000'000},
+                                                           {Sampling::corner_threads, 1'500'000'000}};
+
 /// Doubles the grid along an axis, and some of the numbers with it.
 struct Doubling {
   int axis = 0;
@@ -177,15 +182,12 @@ class Scaler {
   }
 
   std::optional<BenchLaunch> measure(const Input& input) {
-    RunOptions options{.most_steps = 30'000'000,
-                       .most_extent = most_bytes,
-                       .most_memory = for_small_.most_memory * 2,
-                       .sampling = Sampling::corner_blocks};
-    last_ = machine_.run(input, options);
-    if (last_.ending == Ending::too_long) {
-      options.most_steps = 4'000'000'000;
-      options.sampling = Sampling::corner_warps;
-      last_ = machine_.run(input, options);
+    for (const auto& [sampling, steps] : samplings) {
+      last_ = machine_.run(input, {.most_steps = steps,
+                                   .most_extent = most_bytes,
+                                   .most_memory = for_small_.most_memory * 2,
+                                   .sampling = sampling});
+      if (last_.ending != Ending::too_long) break;
     }
     if (last_.ending != Ending::finished) {
       trouble = fmt::format("with {}, the original {}", describe(signature_, input),
@@ -197,7 +199,11 @@ class Scaler {
       const Buffer& buffer = signature_.buffers[i];
       const Storage& storage = machine_.buffer(i);
       // The other blocks may reach a little further. A port may spend time on what is spare in an output.
-      const std::int64_t bytes = storage.extent + storage.extent / (storage.is_watched ? 64 : 8) + (1 << 16);
+      std::int64_t bytes = storage.extent + storage.extent / (storage.is_watched ? 64 : 8) + (1 << 16);
+      // The last turn of a grid-stride loop may end in any block.
+      const std::int64_t turn =
+          volume(input.grid) * volume(machine_.shape().block) * std::max<std::int64_t>(buffer.stride, 64);
+      if (machine_.program().reads_grid_size) bytes += std::min(storage.extent, turn);
       const std::int64_t unit = 64 * buffer.stride;
       launch.bytes.push_back(buffer.is_variable() ? buffer.stride : (bytes / unit + 1) * unit);
       if (input.is_null[i]) launch.bytes.back() = 0;

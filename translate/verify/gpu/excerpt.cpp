@@ -12,6 +12,7 @@
 #include <set>
 
 #include "translate/parse/definitions.hpp"
+#include "translate/verify/emulator/generate.hpp"
 #include "translate/verify/gpu/pieces.hpp"
 
 namespace safetile::detail::port {
@@ -24,6 +25,10 @@ constexpr std::pair<std::string_view, std::string_view> toolkit_headers[] = {
     {"curand_kernel.h", "curand"}, {"mma.h", "wmma"},
 };
 
+const clang::DeclContext* scope_of(const clang::FunctionDecl& function) {
+  return function.getDeclContext()->getRedeclContext()->getPrimaryContext();
+}
+
 class Excerpt {
  public:
   explicit Excerpt(const clang::FunctionDecl& kernel)
@@ -31,6 +36,10 @@ class Excerpt {
     for (unsigned i = 1; i < sources_.local_sloc_entry_size(); ++i) {
       const clang::SrcMgr::SLocEntry& entry = sources_.getLocalSLocEntry(i);
       if (entry.isFile()) note_file(clang::SourceLocation::getFromRawEncoding(entry.getOffset()), entry.getFile());
+    }
+    const GeneratedKernel generated = generate(kernel, {});
+    for (const auto& [mangled, symbol] : generated.symbols) {
+      if (symbol.function != nullptr) scopes_of_callees_[symbol.name].insert(scope_of(*symbol.function));
     }
     add_declarations(*context_.getTranslationUnitDecl(), "", "");
     if (command_line_.isValid()) add_file(command_line_, /*is_command_line=*/true);
@@ -47,7 +56,10 @@ class Excerpt {
       if (body.find("std") != std::string::npos) head += fmt::format("#include <{}>\n", name);
     }
     for (const auto& [name, mark] : toolkit_headers) {
-      if (!prelude_files_.contains(std::string(name)) || body.find(mark) == std::string::npos) continue;
+      // A project may have a `half` or a `Complex` of its own.
+      const bool is_ambiguous = mark == "half" || mark == "bfloat" || mark == "Complex";
+      if (body.find(mark) == std::string::npos || (is_ambiguous && !prelude_files_.contains(std::string(name))))
+        continue;
       head += fmt::format("#include <{}>\n", name);
       if (mark == "cooperative_groups") {
         head += "#include <cooperative_groups/reduce.h>\n#include <cooperative_groups/scan.h>\n";
@@ -87,7 +99,12 @@ class Excerpt {
         return clang::declaresSameEntity(function, own != nullptr ? own : &kernel_) ||
                (primary != nullptr && clang::declaresSameEntity(function, primary->getTemplatedDecl()));
       }
-      return function->hasAttr<clang::CUDADeviceAttr>() || function->isConstexpr();
+      // A callee's namesake in another namespace may not even compile.
+      const auto scopes = scopes_of_callees_.find(function->getNameAsString());
+      const bool is_namesake = function->getIdentifier() != nullptr && !function->isCXXClassMember() &&
+                               !function->isConstexpr() && scopes != scopes_of_callees_.end() &&
+                               !scopes->second.contains(scope_of(*function));
+      return (function->hasAttr<clang::CUDADeviceAttr>() || function->isConstexpr()) && !is_namesake;
     }
     const auto* variable = llvm::dyn_cast<clang::VarDecl>(inner);
     return variable == nullptr || variable->getType().isConstQualified() ||
@@ -197,6 +214,7 @@ class Excerpt {
   const clang::ASTContext& context_;
   const clang::SourceManager& sources_;
   const clang::FunctionDecl& kernel_;
+  std::map<std::string, std::set<const clang::DeclContext*>> scopes_of_callees_;  ///< By name.
   clang::FileID command_line_;
   std::set<std::string> prelude_files_;
   std::map<clang::FileID, std::map<unsigned, clang::FileID>> inclusions_;
