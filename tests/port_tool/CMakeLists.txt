@@ -5,7 +5,7 @@ endif()
 # These do not link the library, though the program that verifies a port does.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(test_port_tool ${sources})
-add_dependencies(test_port_tool safetile-port)
+add_dependencies(test_port_tool safetile-port safetile)
 target_link_libraries(test_port_tool PRIVATE safetile_port Catch2::Catch2WithMain)
 target_compile_options(test_port_tool PRIVATE -O0)
 target_compile_definitions(test_port_tool PRIVATE CATCH_CONFIG_NO_COUNTER PORT_TOOL="$<TARGET_FILE:safetile-port>"

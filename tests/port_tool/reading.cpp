@@ -26,7 +26,11 @@ TEST_CASE("an error counts only against the kernels that use what has it") {
     #define STORE(value) a[0] = value
     #define DEFINE(name, body) __global__ void name(float* a) { body; }
     DEFINE(good_in_macro, STORE(1)) DEFINE(bad_in_macro, for (auto x : absent) STORE(x)) DEFINE(after_it, STORE(2))
-    int main() { absent_call(); })");
+    template <int N> __global__ void bad_pattern(float* a) { auto p = absent::make(); p.wait(); a[0] = N + ABSENT; }
+    template <int N> __global__ void bad_and_unused(absent_t* a) { a[0] = N; }
+    int main() { bad_pattern<1><<<1, 1>>>(nullptr); absent_call(); })");
+  CHECK_THAT(fault_of(parsed, "bad_pattern_1"), ContainsSubstring("'absent'"));
+  CHECK_THAT(fault_of(parsed, "bad_and_unused"), ContainsSubstring("'absent_t'"));
   CHECK(fault_of(parsed, "good_in_macro").empty());
   CHECK(fault_of(parsed, "after_it").empty());
   CHECK_THAT(fault_of(parsed, "bad_in_macro"), ContainsSubstring("'absent'"));

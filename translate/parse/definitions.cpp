@@ -23,7 +23,9 @@ clang::PrintingPolicy plain_names(const clang::Decl& declaration) {
 /// One whose instantiation failed may have no body, and is given all the same so that its error is reported.
 const clang::FunctionDecl* instantiated(const clang::FunctionDecl& function, const Reading& reading) {
   if (function.isDefined()) return function.getDefinition();
-  return std::ranges::count(reading.errors, &function, &ParseError::instantiation) != 0 ? &function : nullptr;
+  const bool has_failed =
+      function.isInvalidDecl() || std::ranges::count(reading.errors, &function, &ParseError::instantiation) != 0;
+  return has_failed ? &function : nullptr;
 }
 
 Definition definition_of(const clang::FunctionDecl& function, const Reading& reading) {

@@ -192,8 +192,8 @@ class Listing {
     auto kernel = kernel_of(definition, definition.function);
     kernel.spelling = spelling;
     kernel.refusal = {kernel.place, std::move(construct), std::move(advice)};
-    // Clang does not instantiate a template whose head has errors, whatever the arguments.
-    if (definition.function->isInvalidDecl()) examine(kernel, definition);
+    // No arguments would help a template that has errors of its own.
+    if (const auto error = uses_.uses_of(*definition.function).error) kernel.refusal = refusal_for(*error, reading_);
     parsed_.kernels.push_back(std::move(kernel));
   }
 

@@ -167,8 +167,12 @@ class Walk : public clang::ConstDynamicRecursiveASTVisitor {
   void check(const clang::Decl& declaration) {
     // An error in a method that is never called leaves its class usable.
     if (llvm::isa<clang::RecordDecl>(declaration) && !declaration.isInvalidDecl()) return;
+    // An instantiation of a body that has errors may be left with none.
+    const auto* function = dyn_cast<clang::FunctionDecl>(&declaration);
+    const auto* pattern = function ? function->getTemplateInstantiationPattern() : nullptr;
+    const auto text = pattern ? pattern->getSourceRange() : declaration.getSourceRange();
     for (const auto& error : reading_.errors) {
-      const bool is_inside = reading_.contains(declaration.getSourceRange(), error.location);
+      const bool is_inside = reading_.contains(text, error.location);
       if (error.instantiation == &declaration || (is_inside && !is_of_a_sibling(error, declaration))) {
         uses_.error = {visible(error.location), error.message};
         return;
