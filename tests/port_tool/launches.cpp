@@ -75,6 +75,31 @@ TEST_CASE("a block's size is read from its launch, however that is written") {
   CHECK(launched(parsed, "member") == Dim3{40, 1, 1});
 }
 
+TEST_CASE("a test around a launch gives its size") {
+  const auto parsed = parse_text(kernel_macro + R"(
+    KERNEL(tested) KERNEL(first) KERNEL(second)
+    void host(float* a, int side, int threads) {
+      if (side == 8) tested<<<1, dim3(side, side)>>>(a);
+      int bytes = 4 * threads;
+      switch (threads) {
+        case 64: bytes = 1; first<<<1, threads, bytes>>>(a); break;
+        case 128: second<<<1, threads, bytes>>>(a); break;
+      }
+    })");
+  CHECK(kernel_named(parsed, "tested").block == Dim3{8, 8, 1});
+  CHECK(kernel_named(parsed, "first").block == Dim3{64, 1, 1});
+  CHECK(kernel_named(parsed, "second").block == Dim3{128, 1, 1});
+  CHECK(kernel_named(parsed, "second").shared_bytes == 512);
+}
+
+TEST_CASE("with no launch, a shared array suggests the size") {
+  const auto parsed = parse_text(R"(
+    __global__ void square(float* a) { __shared__ float s[32][33]; a[threadIdx.y] = s[0][threadIdx.x]; }
+    __global__ void line(float* a) { __shared__ float s[128]; a[0] = s[threadIdx.x]; })");
+  CHECK(kernel_named(parsed, "square").block == Dim3{32, 32, 1});
+  CHECK(kernel_named(parsed, "line").block == Dim3{128, 1, 1});
+}
+
 TEST_CASE("a size that can change at run time is not taken for a constant") {
   const auto parsed = parse_text(kernel_macro + R"(
     KERNEL(maybe) KERNEL(lent) KERNEL(referred) KERNEL(doubled) KERNEL(lost) KERNEL(global) KERNEL(circular)

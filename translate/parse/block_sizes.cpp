@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "translate/parse/host_values.hpp"
 
@@ -97,6 +98,18 @@ std::optional<Dim3> launch_bounds(const clang::FunctionDecl& kernel, const Uses&
 Dim3 assumed_block(const Uses& uses) {
   const auto [x, y, z] = uses.thread_axes;
   if (z) return {x ? 8 : 1, y ? 8 : 1, 4};
+  // A shared array often has an element for each thread, and a square one a column of padding too.
+  std::int64_t side = 0;
+  std::int64_t length = 0;
+  for (const auto& extents : uses.shared_extents) {
+    if (extents.empty() || !std::has_single_bit(static_cast<std::uint64_t>(extents[0]))) continue;
+    if (extents.size() == 2 && extents[0] >= 4 && extents[0] <= 32 && extents[1] / 2 * 2 == extents[0])
+      side = extents[0];
+    if (extents.size() == 1 && extents[0] >= 64 && extents[0] <= 1024 && (length == 0 || extents[0] < length))
+      length = extents[0];
+  }
+  if (x && y && side != 0) return {side, side, 1};
+  if (x && !y && length != 0) return {length, 1, 1};
   if (y) return {x ? 16 : 1, 16, 1};
   // Many threads that cannot tell each other apart would all write the same places.
   return {uses.depends_on_block ? 256 : 1, 1, 1};

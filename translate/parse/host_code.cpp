@@ -59,6 +59,30 @@ class Indexer : public clang::ConstDynamicRecursiveASTVisitor {
     return true;
   }
 
+  bool VisitIfStmt(const clang::IfStmt* choice) override {
+    const auto* test =
+        choice->getCond() ? dyn_cast<clang::BinaryOperator>(choice->getCond()->IgnoreParenImpCasts()) : nullptr;
+    if (test && test->getOpcode() == clang::BO_EQ)
+      code_.cases.insert({function_, {test->getLHS(), test->getRHS(), choice->getThen()->getSourceRange()}});
+    return true;
+  }
+
+  bool VisitSwitchStmt(const clang::SwitchStmt* choice) override {
+    const auto* body = llvm::dyn_cast_or_null<clang::CompoundStmt>(choice->getBody());
+    if (!body) return true;
+    Case* current = nullptr;
+    for (const auto* child : body->body()) {
+      if (llvm::isa<clang::DefaultStmt>(child)) current = nullptr;
+      if (const auto* label = dyn_cast<clang::CaseStmt>(child))
+        current =
+            &code_.cases.insert({function_, {choice->getCond(), label->getLHS(), child->getSourceRange()}})->second;
+      if (!current) continue;
+      current->code.setEnd(child->getEndLoc());
+      current->ends_in_break = llvm::isa<clang::BreakStmt>(child);
+    }
+    return true;
+  }
+
   bool VisitBinaryOperator(const clang::BinaryOperator* operation) override {
     if (!operation->isAssignmentOp()) return true;
     return assign(operation->getLHS(), operation->isCompoundAssignmentOp() ? nullptr : operation->getRHS());

@@ -45,6 +45,14 @@ struct Assignment {
   const clang::FunctionDecl* function = nullptr;
 };
 
+/// Code that runs where `subject` equals `value`: a case of a switch, or the first arm of `if (subject == value)`.
+struct Case {
+  const clang::Expr* subject;
+  const clang::Expr* value;
+  clang::SourceRange code;
+  bool ends_in_break = false;
+};
+
 struct Call {
   const clang::CallExpr* expression;
   const clang::FunctionDecl* caller;
@@ -60,6 +68,7 @@ struct HostCode {
   std::vector<LaunchSite> launches;                                   ///< In source order.
   std::map<const clang::Decl*, std::vector<Assignment>> assignments;  ///< By canonical declaration, as are the calls.
   std::map<const clang::Decl*, std::vector<Call>> calls;
+  std::multimap<const clang::FunctionDecl*, Case> cases;
   std::multimap<const clang::IdentifierInfo*, const clang::ValueDecl*> globals;
 };
 

@@ -72,6 +72,15 @@ std::vector<Term> terms(const Range& range) {
 
 }  // namespace
 
+HostValues::HostValues(const HostCode& code, const LaunchSite& site, std::vector<Call> callers)
+    : code_(code), site_(site), callers_(std::move(callers)) {
+  for (const auto& [function, around] : llvm::make_range(code.cases.equal_range(site.function))) {
+    if (!code.reading.contains(around.code, site.location)) continue;
+    if (const auto value = value_of(around.value)) suppose(around.subject, whole, *value);
+  }
+  wants_caller_ = false;
+}
+
 std::optional<Dim3> HostValues::block() {
   Dim3 block{};
   for (int axis = 0; axis < 3; ++axis) {
@@ -199,6 +208,16 @@ Value HostValues::last_given(const clang::ValueDecl& variable, clang::SourceLoca
   if (all != code_.assignments.end() && !object->getType().isConstQualified()) {
     for (const auto& assignment : all->second) {
       if (assignment.axis != whole && assignment.axis != query.axis) continue;
+      const auto is_other_case = [&](const auto& entry) {
+        const Case& other = entry.second;
+        return other.ends_in_break && reading.contains(other.code, assignment.location) &&
+               !reading.contains(other.code, use);
+      };
+      const auto cases = llvm::make_range(code_.cases.equal_range(function));
+      const auto has_use = [&](const auto& entry) {
+        return entry.second.ends_in_break && reading.contains(entry.second.code, use);
+      };
+      if (llvm::any_of(cases, is_other_case) && llvm::any_of(cases, has_use)) continue;
       if (assignment.function != function && !object->hasLocalStorage()) {
         is_set_elsewhere = true;
       } else if (reading.is_before(assignment.location, use) &&

@@ -16,8 +16,7 @@ class HostValues {
   using Value = std::optional<std::int64_t>;
 
   /// `callers` leads outwards from the function that the site is in.
-  HostValues(const HostCode& code, const LaunchSite& site, std::vector<Call> callers = {})
-      : code_(code), site_(site), callers_(std::move(callers)) {}
+  HostValues(const HostCode& code, const LaunchSite& site, std::vector<Call> callers = {});
 
   Value value_of(const Term& term, int axis = whole) { return evaluate(term, {axis}); }
   std::optional<Dim3> block();

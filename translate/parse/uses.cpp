@@ -1,6 +1,7 @@
 #include "translate/parse/uses.hpp"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
@@ -88,6 +89,12 @@ class Walk : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   bool VisitVarDecl(const clang::VarDecl* variable) override {
+    if (variable->hasAttr<clang::CUDASharedAttr>()) {
+      auto& extents = uses_.shared_extents.emplace_back();
+      for (auto type = variable->getType(); const auto* array = reading_.context->getAsConstantArrayType(type);
+           type = array->getElementType())
+        extents.push_back(array->getSExtSize());
+    }
     if (variable->isInvalidDecl() && !unexplained_) {
       unexplained_ = {visible(variable->getLocation()), "the type of this variable has errors"};
     }

@@ -22,10 +22,11 @@ Dependence& Dependence::operator|=(const Dependence& other) {
   return *this;
 }
 
-Algebra::Algebra(const Kernel& kernel)
+Algebra::Algebra(const Kernel& kernel, Counters counters)
     : axes_(kernel.axes),
       parameters_(kernel.parameters),
       is_tiled_(kernel.is_tiled),
+      counters_are_(counters),
       written_(written_buffers(kernel.body)) {
   const std::set<int> assigned = assigned_variables(kernel.body);
   // The second pass carries what a loop's last statements assign round to its first.
@@ -116,7 +117,8 @@ Polynomial Algebra::of_counter(const Expr& variable, const Counter& counter) {
     return Polynomial::term({bounded(variable, {range(end).low + 1, range(begin).high})});
   if (dependence(begin).on_place || dependence(step).on_place) return Polynomial::term({atom_for(variable)});
   // Any other counter is its start, which may hold the block's part of an index, plus its turns.
-  if (known == 1 && (!dependence(begin).on_block || dependence(end).is_invariant()) && range(begin).low >= 0)
+  if (counters_are_ == Counters::opaque ||
+      (known == 1 && (!dependence(begin).on_block || dependence(end).is_invariant()) && range(begin).low >= 0))
     return Polynomial::term({bounded(variable, {range(begin).low, range(end).high - 1})});
   const Expr distance = variable - counter.bounds[0];
   const std::int64_t span = range(end - begin).high;

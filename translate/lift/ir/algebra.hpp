@@ -40,10 +40,13 @@ struct Atom {
 /// Polynomials that are known to be at most 0.
 using Facts = std::vector<Polynomial>;
 
+/// Whether a loop's counter is its start plus its turns, or an atom.
+enum class Counters { expanded, opaque };
+
 class Algebra {
  public:
   /// It goes on describing the kernel as it was.
-  explicit Algebra(const Kernel& kernel);
+  explicit Algebra(const Kernel& kernel, Counters counters = Counters::expanded);
 
   Polynomial of(const Expr& expr);
   /// As an i64.
@@ -88,6 +91,7 @@ class Algebra {
   std::vector<Axis> axes_;
   std::vector<Parameter> parameters_;
   bool is_tiled_;
+  Counters counters_are_;
   std::set<int> written_;
   std::map<int, Expr> definitions_;
   std::map<int, Counter> counters_;

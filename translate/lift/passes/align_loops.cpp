@@ -10,7 +10,7 @@ namespace {
 
 class Aligner {
  public:
-  explicit Aligner(Kernel& kernel) : kernel_(kernel), algebra_(kernel), shapes_(kernel) {}
+  explicit Aligner(Kernel& kernel) : kernel_(kernel), algebra_(kernel, Counters::opaque), shapes_(kernel) {}
 
   /// `is_rare` if most blocks may have no lane that gets here.
   void walk(Block& block, bool is_rare) {

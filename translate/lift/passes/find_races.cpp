@@ -248,7 +248,8 @@ void refuse_races(const Kernel& kernel, int buffer) {
   const bool is_update = found->first.position.bits == found->second.position.bits &&
                          found->first.access->place.line == found->second.access->place.line;
   const char* advice =
-      buffer >= 0 ? "blocks cannot wait for each other: write to another array, use an atomic, or split the launch"
+      buffer >= 0 ? "blocks cannot wait for each other: write to another array, use an atomic, or split the launch. If "
+                    "it is launched with one block, leave blockIdx out"
       : is_update ? "give each thread its own element, read into a variable before a __syncthreads(), or use an atomic"
                   : "put a __syncthreads() between the two accesses, or give each thread its own element";
   throw Refusal{found->second.access->place,

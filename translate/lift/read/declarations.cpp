@@ -166,7 +166,7 @@ Pointer Reader::declare_global(const clang::VarDecl& variable) {
   for (int axis = 0; axis < 3 && builtin_variable(name, axis, kernel_); ++axis)
     initial.push_back({4 * axis, cast(Type::u32, builtin_variable(name, axis, kernel_))});
   const clang::Expr* given = variable.getAnyInitializer();
-  if (initial.empty() && !(given != nullptr && type.isConstant(context_))) {
+  if (initial.empty() && (given == nullptr || !type.isConstant(context_))) {
     if (variable.isStaticLocal()) memory_.refuse("the static variable " + name, "pass it as a parameter");
     const auto* made = llvm::dyn_cast_or_null<clang::CXXConstructExpr>(given);
     if (given != nullptr && (made == nullptr || made->getNumArgs() != 0))

@@ -1,5 +1,6 @@
 // Expressions: `value` reads an rvalue, and `address` finds an lvalue. Their side effects are emitted as statements.
 #include <clang/AST/RecordLayout.h>
+#include <clang/Basic/SourceManager.h>
 #include <clang/Lex/Lexer.h>
 
 #include "translate/lift/read/reader.hpp"

@@ -51,7 +51,13 @@ constexpr Advice refused[] = {
     {"fill_fragment", "wmma call", "write the product with st::mma"},
     {"load_matrix_sync", "wmma call", "write the product with st::mma"},
     {"mma_sync", "wmma call", "write the product with st::mma"},
-    {"sync", "grid-wide barrier", "split the kernel into two launches there"},
+    {"grid_wide_sync", "a barrier of the whole grid,", "split the kernel into two launches there"},
+    {"sync_of_a_tile", "a cooperative group that spans warps,", "use the block, or tiles of at most 32 threads"},
+    {"exchange_in_a_tile", "a cooperative group that spans warps,", "use the block, or tiles of at most 32 threads"},
+    {"nested_tile", "a tile of a tile,", "declare it with auto, or cut it from the block"},
+    {"coalesced_threads", "a group of whichever threads are active,",
+     "use a whole warp, and a ballot of the condition"},
+    {"frexp", "maths function", "use log2 and ldexp"},
     {"", "call of a function with no definition,", "define it in this file or in a header that -I finds"}};
 
 Expr ballot(const Expr& condition) {
