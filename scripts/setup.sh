@@ -117,16 +117,18 @@ configure() {
   if have ninja; then options+=(-G Ninja); fi
   if have ccache; then
     options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
-    # In depend mode, a miss does not cost a run of the preprocessor.
-    export CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1
+    # In depend mode, a miss does not cost a run of the preprocessor. The inode cache hashes a precompiled header once.
+    export CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1 CCACHE_INODECACHE=1
   fi
   if [[ -d .deps/catch2/lib/cmake/Catch2 ]]; then options+=("-DCatch2_DIR=$PWD/.deps/catch2/lib/cmake/Catch2"); fi
   cmake -S . -B "$folder" --no-warn-unused-cli "${options[@]}" "$@"
 }
 
-# The same, for a build that runs tests: -O1 compiles much faster than -O3, and runs nearly as fast.
+# The same, for a build that runs tests: -O1 compiles much faster than -O3, and runs nearly as fast. The porter
+# spends its time in Clang and in its emulator, which is always optimised.
 configure_tests() {
-  configure "$@" -DSAFETILE_BUILD_TESTS=ON -DSAFETILE_WERROR=ON -DSAFETILE_PCH=ON -DCMAKE_CXX_FLAGS_RELEASE=-O1
+  configure "$@" -DSAFETILE_BUILD_TESTS=ON -DSAFETILE_WERROR=ON -DSAFETILE_PCH=ON -DCMAKE_CXX_FLAGS_RELEASE=-O1 \
+    -DSAFETILE_PORT_OPTIONS=-O0
 }
 
 # Usage: build FOLDER [TARGET...]

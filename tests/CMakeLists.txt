@@ -42,6 +42,21 @@ function(safetile_test name)
                        PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION "test cases: 1 . 1 skipped")
 endfunction()
 
+# The same for the porter's tests, which do not link the library, though the ports that they compile do. Those share a
+# precompiled header, which the porter keeps in the cache.
+function(safetile_port_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  add_dependencies(test_${name} safetile)
+  target_link_libraries(test_${name} PRIVATE safetile_port Catch2::Catch2WithMain)
+  target_compile_options(test_${name} PRIVATE -O0)
+  target_compile_definitions(test_${name} PRIVATE CATCH_CONFIG_NO_COUNTER)
+  catch_discover_tests(test_${name} TEST_PREFIX ${name}:
+                       PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION "test cases: 1 . 1 skipped"
+                                  ENVIRONMENT SAFETILE_CACHE=on
+                                  ENVIRONMENT_MODIFICATION SAFETILE_CACHE_DIR=set:${PROJECT_BINARY_DIR}/port-cache)
+endfunction()
+
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)

@@ -43,6 +43,8 @@ target_link_libraries(safetile_port PUBLIC safetile_internal nlohmann_json::nloh
                                            port_model_dependencies ${clang_library} ${llvm_library})
 # g++ sees null pointers that are not there in Clang's inline functions.
 target_compile_options(safetile_port PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
+set(SAFETILE_PORT_OPTIONS "" CACHE STRING "More compiler options for safetile-port, such as -O0")
+target_compile_options(safetile_port PRIVATE ${SAFETILE_PORT_OPTIONS})
 safetile_embed(safetile_port prelude_headers ${CMAKE_CURRENT_SOURCE_DIR}/parse/prelude *.h)
 set_property(SOURCE parse/reading.cpp PROPERTY COMPILE_DEFINITIONS
              SAFETILE_CLANG="${llvm_bindir}/clang++" SAFETILE_CLANG_RESOURCES="${clang_resources}")
@@ -52,6 +54,13 @@ if(SAFETILE_PCH)
   target_precompile_headers(safetile_port PRIVATE precompiled.hpp)
   # ccache needs this to cache what g++ compiles with a precompiled header.
   target_compile_options(safetile_port PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+  # Loading Clang's headers costs any other file more than compiling it does.
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} includes_clang REGEX "^#include .*(<clang/|/read(er|ing)\\.hpp)" LIMIT_COUNT 1)
+    if(NOT includes_clang)
+      set_property(SOURCE ${source} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+    endif()
+  endforeach()
 endif()
 
 include(verify/verify.cmake)

@@ -1,6 +1,5 @@
-if(NOT TARGET safetile_port)
+if(NOT TARGET safetile-port)
   return()
 endif()
 
-safetile_test(port_model)
-target_link_libraries(test_port_model PRIVATE safetile_port)
+safetile_port_test(port_model)
