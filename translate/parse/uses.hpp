@@ -17,8 +17,8 @@ namespace safetile::detail::port {
 struct Uses {
   std::optional<ParseError> error;  ///< The first, with a location outside system headers.
   std::array<bool, 3> thread_axes{};
-  std::vector<std::vector<std::int64_t>> shared_extents;  ///< Of each `__shared__` array.
-  bool depends_on_block = false;                          ///< Through threadIdx or blockDim, in the prelude too.
+  std::vector<std::vector<std::int64_t>> shared_extents = {};  ///< Of each `__shared__` array.
+  bool depends_on_block = false;                               ///< Through threadIdx or blockDim, in the prelude too.
 };
 
 /// The error, with what a user can do about it.
