@@ -88,9 +88,9 @@ TEST_CASE("structs, variables and casts are emulated, whatever errors the rest o
     void host() { no_such_function(no_such_type{}); }
     struct Particle { float2 place; short kind; double mass; };
     struct Job { Particle* particles; int count; __half scale; };
-    __constant__ float weights[4];
+    __constant__ float2 weights[4096];
     __device__ const int table[3] = {7, 8, 9};
-    __device__ Particle moved(Particle p, float by) { p.place.x += by * weights[p.kind & 3]; return p; }
+    __device__ Particle moved(Particle p, float by) { p.place.x += by * weights[p.kind & 4095].y; return p; }
     __global__ void whole(Job job) {
       const int i = blockIdx.x * blockDim.x + threadIdx.x;
       if (i >= job.count) return;
@@ -101,7 +101,7 @@ TEST_CASE("structs, variables and casts are emulated, whatever errors the rest o
     template <int Last> __device__ void by_parts(Job job) {
       const int i = blockIdx.x * blockDim.x + threadIdx.x;
       if (i >= job.count) return;
-      reinterpret_cast<float*>(job.particles)[6 * i] += weights[job.particles[i].kind & 3] * float(job.scale);
+      reinterpret_cast<float*>(job.particles)[6 * i] += weights[job.particles[i].kind & 4095].y * float(job.scale);
       if (i % 3 != 1) job.particles[i].kind = i % 3 == 0 ? 7 : Last;
     }
     __global__ void right(Job job) { by_parts<9>(job); }

@@ -11,7 +11,7 @@ Binding binding_of(const HostParameter& parameter, const Signature& signature) {
   for (int i = 0; i < std::ssize(signature.buffers); ++i) {
     const Buffer& buffer = signature.buffers[i];
     if (buffer.is_variable() && buffer.name == parameter.variable) {
-      const std::int64_t rest = buffer.stride - parameter.offset;
+      const std::int64_t rest = buffer.variable_bytes - parameter.offset;
       const std::int64_t bytes = parameter.is_tensor ? std::min(parameter.variable_bytes, rest) : size;
       if (parameter.offset < 0 || bytes < size || bytes > rest) throw misfit();
       return {.buffer = i, .offset = parameter.offset, .bytes = bytes / size * size};

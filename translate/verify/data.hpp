@@ -54,7 +54,8 @@ inline std::uint64_t generated(const Column& column, std::int64_t position) {
       return encode(column.type, low + (position == 0 ? 0 : (static_cast<double>(position) + unit) * high));
     case Pattern::shuffled: {
       const auto start = static_cast<std::int64_t>(scrambled(column.seed + position / 64) % 64);
-      return encode(column.type, low + static_cast<double>(position / 64 * 64 + (position * 37 + start) % 64));
+      const std::int64_t place = position / 64 * 64 + (position * 37 + start) % 64;
+      return encode(column.type, low + static_cast<double>(place));
     }
     case Pattern::uniform:
       if (is_float(column.type)) return encode(column.type, low + unit * (high - low));

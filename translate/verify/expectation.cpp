@@ -113,6 +113,7 @@ std::vector<ExpectedBuffer> expected_buffers(const Machine& machine, const Input
     const Storage& storage = machine.buffer(i);
     const std::int64_t unit = std::lcm(buffers[i].stride, buffers[i].size_unit);
     expected[i].needed = std::max<std::int64_t>(1, (storage.extent + unit - 1) / unit) * unit;
+    if (buffers[i].is_variable()) expected[i].needed = buffers[i].variable_bytes;
     if (!storage.is_watched) continue;
     for (std::int64_t page = 0; page < std::ssize(storage.pages); ++page) {
       if (storage.pages[page]) add_checks(storage, page * page_bytes, expected[i].checks);

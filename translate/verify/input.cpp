@@ -52,7 +52,7 @@ std::string element_name(const Buffer& buffer, std::int64_t offset) {
   const std::int64_t element = offset / buffer.stride - (offset % buffer.stride < 0 ? 1 : 0);
   const std::int64_t within = offset - element * buffer.stride;
   std::string name = buffer.name;
-  if (!buffer.is_variable() || element != 0) name += fmt::format("[{}]", element);
+  if (buffer.variable_bytes != buffer.stride || element != 0) name += fmt::format("[{}]", element);
   for (const Field& field : buffer.fields) {
     const std::int64_t position = (within - field.offset) / size_of(field.type);
     if (within < field.offset || position >= field.count) continue;

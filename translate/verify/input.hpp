@@ -41,9 +41,10 @@ struct Field {
 /// What a pointer argument points at, or a `__constant__` or `__device__` variable.
 struct Buffer {
   std::string name;
-  int argument = -1;  ///< Negative for a variable, which is one element.
+  int argument = -1;  ///< Negative for a variable.
   std::int64_t offset = 0;
   std::int64_t stride = 1;
+  std::int64_t variable_bytes = -1;
   std::vector<Field> fields = {};
   bool is_untyped = false;     ///< Of `void` or `char`, and so likely to be cast.
   std::int64_t size_unit = 1;  ///< Its bytes are a multiple of this, which is the size of the port's elements.

@@ -93,7 +93,7 @@ void Search::explore(const std::vector<Input>& parents) {
   for (int draws = 0; steps_ < all_steps_ && draws < most_attempts; ++draws) {
     const double effort =
         std::max(static_cast<double>(steps_ - first_step) / static_cast<double>(usual_steps + most_steps_),
-                 1.0 * (attempts_ - first_attempt + draws / 4) / usual_attempts);
+                 (attempts_ - first_attempt + draws / 4.0) / usual_attempts);
     const bool has_enough = candidates_.size() >= first_count + enough_candidates;
     if (has_variety() ? effort >= (has_enough ? 1 : 2)
                       : candidates_.size() >= 4 && effort >= (has_all_given() ? 3 : 12))

@@ -72,7 +72,7 @@ class Trial {
         search_(machine, options) {}
 
   Verdict hold() {
-    for (int round = 0; round < rounds && (agreed_.size() < fewest_runs || has_missed_code()); ++round) {
+    for (int round = 0; round < rounds && (agreed_.size() < wanted_runs() || has_missed_code()); ++round) {
       search_.explore(agreed_);
       if (const std::optional<Verdict> failure = search_.failure()) return *failure;
       for (int attempt = 0; attempt < most_attempts; ++attempt) {
@@ -86,6 +86,11 @@ class Trial {
   }
 
  private:
+  /// It is worth another search to make up for inputs that were declined, if runs are cheap.
+  std::size_t wanted_runs() const {
+    return verdict_.outside_contract > 0 && steps_ < usual_steps / 4 ? usual_runs : fewest_runs;
+  }
+
   /// Whether some code has been reached only on inputs that the subject declined.
   bool has_missed_code() const {
     return std::ranges::any_of(declined_code_, [&](const Trait& trait) { return !shown_.contains(trait); });
@@ -103,7 +108,7 @@ class Trial {
   bool try_candidate(const Candidate& candidate) {
     const Input& input = candidate.input;
     const std::optional<Expectation> expectation = expect(machine_, input, search_.run_options());
-    steps_ += candidate.steps;
+
     if (!expectation || std::ranges::none_of(expectation->buffers, &ExpectedBuffer::telling)) {
       undecided_ = "the original's result depends on the order of its threads, or on memory that it never initialised";
       return true;
@@ -168,6 +173,7 @@ class Trial {
       if (trait.kind != Trait::output || checked_buffers_.contains(trait.a)) shown_.insert(trait);
     }
     agreed_.push_back(candidate.input);
+    steps_ += candidate.steps;
     verdict_.runs.push_back(describe(signature_, candidate.input));
     verdict_.ragged |= candidate.is_ragged;
     had_several_blocks_ |= candidate.has_several_blocks;

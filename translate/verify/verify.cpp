@@ -53,7 +53,8 @@ void require_same_signature(const Signature& a, const Signature& b) {
   };
   const auto is_same_buffer = [&](const Buffer& x, const Buffer& y) {
     return x.argument == y.argument && x.offset == y.offset && x.stride == y.stride &&
-           (!x.is_variable() || x.name == y.name) && std::ranges::equal(x.fields, y.fields, is_same_field);
+           x.variable_bytes == y.variable_bytes && (!x.is_variable() || x.name == y.name) &&
+           std::ranges::equal(x.fields, y.fields, is_same_field);
   };
   if (a.argument_bytes != b.argument_bytes || !std::ranges::equal(a.numbers, b.numbers, is_same_number) ||
       !std::ranges::equal(a.buffers, b.buffers, is_same_buffer)) {

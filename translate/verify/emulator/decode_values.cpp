@@ -50,7 +50,7 @@ Decoder::Decoder(const GeneratedKernel& kernel) : kernel_(kernel), layout_(kerne
   for (const Buffer& buffer : kernel.signature.buffers) {
     program_.regions.push_back({.space = Space::global,
                                 .name = buffer.name,
-                                .bytes = buffer.is_variable() ? buffer.stride : -1,
+                                .bytes = buffer.variable_bytes,
                                 .buffer = static_cast<int>(program_.buffer_regions.size())});
     program_.buffer_regions.push_back(program_.regions.size() - 1);
   }
@@ -79,7 +79,7 @@ Instruction Decoder::typed(Op op, const llvm::Type* type, int variant) {
   if (type->isBFloatTy()) instruction.type = Type::bf16;
   if (type->isFloatTy()) instruction.type = Type::f32;
   if (type->isDoubleTy()) instruction.type = Type::f64;
-  if (!is_float(instruction.type) && !(type->isIntegerTy() && type->getIntegerBitWidth() <= 64)) {
+  if (!is_float(instruction.type) && (!type->isIntegerTy() || type->getIntegerBitWidth() > 64)) {
     throw Unsupported{"values of over 64 bits"};
   }
   instruction.width = static_cast<std::uint8_t>(type->getScalarSizeInBits());

@@ -69,7 +69,8 @@ void Machine::copy(Thread& thread, const Instruction& at) {
                               : load(thread, source.bits + offset, static_cast<int>(size));
     // What is in doubt is most likely a float.
     store(thread, to + offset, static_cast<int>(size), value, size == 4 && value.doubt != 0 ? Type::f32 : Type::u32);
-    if ((run_.steps += 2) > options_.most_steps) throw TooLong{};
+    run_.steps += 2;
+    if (run_.steps > options_.most_steps) throw TooLong{};
   }
 }
 

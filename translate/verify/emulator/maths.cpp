@@ -6,7 +6,7 @@ namespace safetile::detail::port {
 namespace {
 
 double inverse_erfc(double y) {
-  if (!(y > 0 && y < 2)) return y == 0 || y == 2 ? (1 - y) * HUGE_VAL : unknown;
+  if (y <= 0 || y >= 2) return y == 0 || y == 2 ? (1 - y) * HUGE_VAL : unknown;
   if (y > 1) return -inverse_erfc(2 - y);
   // The logarithm of erfc is concave, so Newton's method closes in from above.
   double x = std::sqrt(-std::log(y));

@@ -133,11 +133,14 @@ Signature signature_of(const clang::FunctionDecl& kernel) {
 }
 
 void add_variable(Signature& signature, const clang::VarDecl& variable) {
-  Buffer buffer = buffer_of(variable.getASTContext(), variable.getQualifiedNameAsString(), variable.getType());
+  const clang::ASTContext& context = variable.getASTContext();
+  const clang::QualType type = variable.getType();
+  Buffer buffer = buffer_of(context, variable.getQualifiedNameAsString(), context.getBaseElementType(type));
+  buffer.variable_bytes = context.getTypeSizeInChars(type).getQuantity();
   buffer.is_untyped = false;
   // A lone number is as likely to be a size as an argument is.
   for (Field& field : buffer.fields) {
-    if (field.count > 1 || field.name.starts_with('[')) continue;
+    if (field.count > 1 || type->isArrayType()) continue;
     field.number = static_cast<int>(signature.numbers.size());
     signature.numbers.push_back({buffer.name + field.name, field.type, -1, field.offset, field.choices});
   }

@@ -205,7 +205,7 @@ class Scaler {
           volume(input.grid) * volume(machine_.shape().block) * std::max<std::int64_t>(buffer.stride, 64);
       if (machine_.program().reads_grid_size) bytes += std::min(storage.extent, turn);
       const std::int64_t unit = 64 * buffer.stride;
-      launch.bytes.push_back(buffer.is_variable() ? buffer.stride : (bytes / unit + 1) * unit);
+      launch.bytes.push_back(buffer.is_variable() ? buffer.variable_bytes : (bytes / unit + 1) * unit);
       if (input.is_null[i]) launch.bytes.back() = 0;
     }
     return launch;

@@ -187,7 +187,7 @@ class Excerpt {
         const auto& [end, piece, before, after] = span->second;
         const llvm::StringRef own = text.slice(span->first, end);
         const bool is_function = own.ends_with("}") && !text.substr(end).ltrim().starts_with(";") && own.contains('(');
-        pieces_.emplace_back(piece).text = before + own.str() + (is_function ? "" : ";") + after;
+        pieces_.emplace_back(piece).text = fmt::format("{}{}{}{}", before, own.str(), is_function ? "" : ";", after);
         quoted_until = end;
       }
       const bool is_directive = token.is(clang::tok::hash) && token.isAtStartOfLine();

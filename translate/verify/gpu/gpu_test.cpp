@@ -81,7 +81,7 @@ const void* safetile_variables[] = {{{}nullptr}};
 }
 
 std::string settings_text(const clang::FunctionDecl& original) {
-  const std::string standard = fmt::format("standard={}\n", standard_of(original));
+  std::string standard = fmt::format("standard={}\n", standard_of(original));
   try {
     const auto [headers, folder] = find_library();
     return fmt::format("{}headers={}\nlibrary={}\n", standard, headers.string(), folder.string());
@@ -128,9 +128,15 @@ class Writer {
   }
 
   std::string bench() {
-    std::ranges::stable_partition(chosen_, [](const Candidate& one) { return one.has_several_blocks && !one.is_odd; });
+    std::vector<Candidate> plainest_first;
+    for (const bool is_plain : {true, false}) {
+      for (const Candidate& one : chosen_) {
+        if ((one.has_several_blocks && !one.is_odd) == is_plain) plainest_first.push_back(one);
+      }
+    }
     try {
-      const auto [input, bytes, dynamic_bytes] = find_bench_launch(machine_, chosen_, options_, search_.run_options());
+      const auto [input, bytes, dynamic_bytes] =
+          find_bench_launch(machine_, plainest_first, options_, search_.run_options());
       return case_text(kernel_, input, bytes, dynamic_bytes, std::vector<std::string>(bytes.size(), "\"\""));
     } catch (const CannotVerify& failure) {
       return fmt::format("{{{}, {{}}, 0, {{}}, {{}}}}", literal_of(failure.what()));
