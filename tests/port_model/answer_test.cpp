@@ -57,7 +57,6 @@ TEST_CASE("only the original's comments stay") {
 
 TEST_CASE("CUDA is not taken for HIP") {
   CHECK_NOTHROW(require_hip("#include <hip/hip_runtime.h>\n__hip_bfloat16 cuda_sum; // was cudaMalloc"));
-  CHECK_THROWS_WITH(require_hip("#include <cuda_runtime.h>"), ContainsSubstring("includes cuda_runtime.h"));
   CHECK_THROWS_WITH(require_hip("__nv_bfloat16 a;"), ContainsSubstring("uses __nv_bfloat16"));
   CHECK_THROWS_WITH(require_hip("asm(\"trap;\");"), ContainsSubstring("assembly"));
 }

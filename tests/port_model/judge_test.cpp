@@ -50,9 +50,9 @@ TEST_CASE_METHOD(Triangle, "an answer that would keep the compiler busy for ever
 }
 
 TEST_CASE_METHOD(Triangle, "checked HIP holds only what the kernel uses") {
-  const ModelResult result = judge("#include \"hip/hip_runtime.h\"\n" + recursive + "int main() {}", hip, "m");
+  const ModelResult result = judge("#include <cuda_runtime.h>\n" + recursive + "int main() {}", hip, "m");
   CHECK(result.source.starts_with("#include <hip/hip_runtime.h>\n"));
-  CHECK_THAT(result.source, ContainsSubstring("sum_to") && !ContainsSubstring("main"));
+  CHECK_THAT(result.source, ContainsSubstring("sum_to") && !ContainsSubstring("main") && !ContainsSubstring("cuda"));
   CHECK_THAT(result.touched, ContainsSubstring("changed no definition"));
   CHECK_THROWS_WITH(judge(triangle("x[i] & 7"), hip, "m"), ContainsSubstring("results differ"));
 }

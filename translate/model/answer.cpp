@@ -150,11 +150,6 @@ std::string screened(std::string_view code, std::string_view original) {
 }
 
 void require_hip(std::string_view code) {
-  for (const std::string_view line : lines_of(code)) {
-    if (is_nvidia_header(included_by(line))) {
-      throw Dropped(fmt::format("it is still CUDA: it includes {}", included_by(line)));
-    }
-  }
   for (const std::string_view word : words_of(code)) {
     if (is_nvidia_name(word)) throw Dropped(fmt::format("it is still CUDA: it uses {}", word));
     if (is_among(word, {"asm", "__asm", "__asm__"})) throw Dropped("it has assembly, which cannot be checked for AMD");

@@ -20,7 +20,7 @@ std::string code_in(std::string_view reply, bool cut_off);
 /// file or steers the compiler, and at a conditional that `original` lacks, as only one of its branches would be run.
 std::string screened(std::string_view code, std::string_view original);
 
-/// Throws `Dropped` if the code has a name or a header that only NVIDIA's toolkit knows.
+/// Throws `Dropped` if the code has a name that only NVIDIA's toolkit knows.
 void require_hip(std::string_view code);
 
 }  // namespace safetile::detail::port::model

@@ -60,11 +60,11 @@ bool mentions(const std::vector<std::string_view>& words, std::string_view patte
   return std::ranges::find_first_of(words, each, matches) != words.end();
 }
 
-}  // namespace
-
 bool is_nvidia_header(std::string_view name) {
   return name == group_reductions || std::ranges::count(toolkit_headers, name, &Header::cuda) > 0;
 }
+
+}  // namespace
 
 bool is_kernel_header(std::string_view name) {
   if (name.empty()) return false;

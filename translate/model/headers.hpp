@@ -9,7 +9,6 @@ namespace safetile::detail::port::model {
 enum class Dialect { cuda, hip };
 
 bool is_kernel_header(std::string_view name);
-bool is_nvidia_header(std::string_view name);
 
 /// The `#include` lines that the names in `code` call for.
 std::string includes_for(std::string_view code, Dialect dialect);

@@ -113,12 +113,12 @@ void require_verified(const Verdict& verdict) {
 ModelResult judge(std::string_view code, const Task& task, const std::string& model) {
   const std::string text = screened(code, task.excerpt.code);
   const Dialect dialect = task.lift ? Dialect::cuda : Dialect::hip;
-  if (dialect == Dialect::hip) require_hip(text);
   Candidate candidate = read_within_limits(includes_for(text, dialect) + text, task);
 
   // What the kernel does not use, such as a main function, is checked by nothing and so is not handed on.
   ModelResult result;
   const std::string needed = screened(candidate.excerpt.code, task.excerpt.code);
+  if (dialect == Dialect::hip) require_hip(needed);
   result.source = fmt::format("{}\n{}\n", includes_for(needed, dialect), trimmed(needed));
   result.touched =
       fmt::format("The model {} wrote the {} of {}: {}.", model, task.lift ? "source of this port" : "HIP form",
