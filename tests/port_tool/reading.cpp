@@ -50,7 +50,7 @@ TEST_CASE("an error counts only against the kernels that use what has it") {
   CHECK(parsed.skipped_includes[0].place.line == 1);
 }
 
-TEST_CASE("-D and -I work, and an inactive include is harmless") {
+TEST_CASE("the flags -D and -I work, and an inactive include is harmless") {
   const Project project;
   project.add("my headers/sizes.h", "#pragma once\nconstexpr int threads = WARPS * 32;");
   const auto file = project.add("k.cu", R"(

@@ -91,7 +91,7 @@ TEST_CASE("a refused kernel sets the exit status, and the others still port") {
   CHECK(project.read("out.hpp") == "older");
 }
 
-TEST_CASE("--size verifies a port at that size, and --gpu-test writes its program") {
+TEST_CASE("a port is verified at the --size given, and --gpu-test writes its program") {
   const Project project;
   project.add("k.cu", saxpy);
   const auto run = project.run("--size n=1001 k.cu --gpu-test gpu --json");
