@@ -8,3 +8,5 @@ foreach(source IN LISTS sources)
     set_tests_properties("examples: ${name} checks its results" PROPERTIES LABELS examples)
   endif()
 endforeach()
+
+add_subdirectory(llm)

@@ -72,6 +72,12 @@ set_up_python() {
   .deps/python/bin/pip install --quiet "$@"
 }
 
+# The copy marks a finished installation of that very list.
+set_up_llm() {
+  local wanted=examples/llm/requirements.txt mark=.deps/python/llm-requirements.txt
+  cmp --silent $wanted $mark || { set_up_python --requirement $wanted && cp $wanted $mark; }
+}
+
 set_up_benchmarks() {
   set_up_library
   install_packages pkg-config libbenchmark-dev
@@ -83,6 +89,7 @@ set_up_tests() {
   install_packages clang-22 || say "going on without Clang: its compile-fail tests will be skipped"
   set_up_porter
   set_up_amd_compilers
+  set_up_llm || say "going on without the Python packages of examples/llm: its tests will be skipped"
   # Debian 12 has Catch2 2, and conda-forge's builds after 3.5 do not link with g++ 12.
   if [[ ! -d .deps/catch2/lib/cmake/Catch2 ]] && have micromamba; then
     say "installing Catch2 3.5 from conda-forge into .deps/catch2"
