@@ -35,11 +35,12 @@ if(SAFETILE_HAS_CUDA AND TARGET CUDA::cublas)
                SAFETILE_PEER_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/cuda/peers.cu")
 endif()
 
-# What peers/compare.py and peers/compare_matrix.py load. The work is all in the kernels, which are compiled at run time.
+# What the scripts in peers/ load. The work is all in the kernels, which are compiled at run time.
 file(GLOB sources CONFIGURE_DEPENDS peers/operations/*.cpp)
 add_library(safetile_peers MODULE peers/interface.cpp peers/library.cpp)
 add_library(safetile_matrix MODULE peers/interface.cpp ${sources})
-foreach(module safetile_peers safetile_matrix)
+add_library(safetile_llm_weights MODULE peers/interface.cpp peers/llm_weights.cpp)
+foreach(module safetile_peers safetile_matrix safetile_llm_weights)
   target_link_libraries(${module} PRIVATE safetile safetile_internal)
   target_compile_options(${module} PRIVATE -O0)
 endforeach()
