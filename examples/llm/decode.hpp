@@ -38,22 +38,26 @@ class DecodeStep {
   }
 
  private:
+  template <class... Arguments>
+  st::Op<> launch_either(const auto& for_gpu, const auto& for_cpu, Arguments&&... arguments) const {
+    if (device_.shared_bytes() == 0) return st::launch(for_cpu, std::forward<Arguments>(arguments)...);
+    return st::launch(for_gpu, std::forward<Arguments>(arguments)...).with(projection_options);
+  }
+
   st::Op<> project(st::Tensor<float, 1>& y, const Linear<T>& linear, const Vector<T>& norm) {
-    return st::launch(normed_projection<T>, st::partition(y), linear.matrix, linear.bias, residual_, norm,
-                      shape_.epsilon)
-        .with(projection_options);
+    return launch_either(normed_projection<T, normed_walk>, normed_projection<T, cpu_walk>, st::partition(y),
+                         linear.matrix, linear.bias, residual_, norm, shape_.epsilon);
   }
 
   st::Op<> gate(const Linear<T>& gate_up, const Vector<T>& norm) {
-    return st::launch(gated_projection<T>, st::partition(inner_),
-                      gate_up.matrix.reshape({2, shape_.inner, shape_.hidden}),
-                      gate_up.bias.reshape({2, gate_up.bias.size() / 2}), residual_, norm, shape_.epsilon)
-        .with(projection_options);
+    return launch_either(gated_projection<T, gated_walk>, gated_projection<T, cpu_walk>, st::partition(inner_),
+                         gate_up.matrix.reshape({2, shape_.inner, shape_.hidden}),
+                         gate_up.bias.reshape({2, gate_up.bias.size() / 2}), residual_, norm, shape_.epsilon);
   }
 
   st::Op<> add_to_residual(const Linear<T>& linear, const st::Tensor<T, 1>& x) {
-    return st::launch(residual_projection<T>, st::partition(residual_), linear.matrix, linear.bias, x)
-        .with(projection_options);
+    return launch_either(residual_projection<T, residual_walk>, residual_projection<T, cpu_walk>,
+                         st::partition(residual_), linear.matrix, linear.bias, x);
   }
 
   st::Op<> attend(const Layer<T>& layer, st::Tensor<T, 3>& keys, st::Tensor<T, 3>& values) {

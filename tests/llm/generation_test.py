@@ -61,9 +61,10 @@ class GpuCode(Float64Test):
     """Small enough for the simulator."""
 
     def test_bf16_and_f32_are_close_to_float64(self):
-        config = {**QWEN3, "intermediate_size": 104, "num_hidden_layers": 1}
-        self.check(config, ml_dtypes.bfloat16, [70], 2e-2, steps=2)
-        self.check(config, np.float32, [40], 1e-5, steps=2)
+        small = {"vocab_size": 99, "num_hidden_layers": 1}
+        self.check(QWEN3 | small | {"intermediate_size": 1032}, ml_dtypes.bfloat16, [70], 2e-2, steps=2)
+        wide = {"hidden_size": 516, "head_dim": 24, "intermediate_size": 37}
+        self.check(LLAMA | small | wide, np.float32, [10], 1e-5, steps=2)
 
 
 class Steps(CheckpointTest):
