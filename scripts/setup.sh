@@ -78,6 +78,14 @@ set_up_llm() {
   cmp --silent $wanted $mark || { set_up_python --requirement $wanted && cp $wanted $mark; }
 }
 
+# It has an environment of its own, so that mypy judges the same with and without it.
+set_up_transformers() {
+  install_packages python3-venv
+  say "installing PyTorch and transformers into .deps/transformers"
+  python3 -m venv .deps/transformers
+  .deps/transformers/bin/pip install --quiet --requirement examples/llm/requirements.txt torch 'transformers==5.*'
+}
+
 set_up_benchmarks() {
   set_up_library
   install_packages pkg-config libbenchmark-dev

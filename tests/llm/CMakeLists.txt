@@ -2,11 +2,12 @@ if(NOT SAFETILE_BUILD_EXAMPLES)
   return()
 endif()
 
-# The scripts install the packages into .deps/python. Without them the tests are skipped.
-find_program(python NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.deps/python/bin NO_CACHE)
-set(SAFETILE_LLM_PYTHON "" CACHE FILEPATH "The Python for the tests of examples/llm; by default that of .deps/python")
+set(SAFETILE_LLM_PYTHON "" CACHE FILEPATH "The Python for the tests of examples/llm; by default one in .deps/")
 if(SAFETILE_LLM_PYTHON)
   set(python ${SAFETILE_LLM_PYTHON})
+else()
+  set(deps ${PROJECT_SOURCE_DIR}/.deps)
+  find_program(python NAMES python3 HINTS ${deps}/transformers/bin ${deps}/python/bin NO_CACHE)
 endif()
 
 function(llm_test claim)
@@ -23,7 +24,8 @@ endfunction()
 # Tests that share kernels share a process.
 llm_test("tiny models match float64, and bad checkpoints and prompts are refused"
          generation_test.Logits generation_test.Steps generation_test.CommandLine refusal_test)
-llm_test("greedy tokens equal those of transformers" transformers_test)
+llm_test("SmolLM2 gives the greedy tokens of transformers" transformers_test.RealModel)
+llm_test("random models of each family give the greedy tokens of transformers" transformers_test.RandomModels)
 foreach(target sm_90a gfx942)
   llm_test("the code for ${target} matches float64" generation_test.GpuCode)
   set_tests_properties("llm: the code for ${target} matches float64" PROPERTIES

@@ -1,4 +1,4 @@
-"""Usage: run.py TEST...; runs unittest's tests of those names, or exits with 77 if a package that they need is missing."""
+"""Usage: run.py TEST...; runs unittest's tests of those names. A skip exits with 77, or under SAFETILE_FULL=1 fails."""
 
 import importlib.util
 import os
@@ -6,12 +6,15 @@ import sys
 import unittest
 from pathlib import Path
 
+SKIPPED = 1 if os.environ.get("SAFETILE_FULL") == "1" else 77
+
 packages = ["numpy", "ml_dtypes", "safetensors", "tokenizers", "jinja2"]
-if "transformers_test" in sys.argv:
+if any(name.startswith("transformers_test") for name in sys.argv):
     packages += ["torch", "transformers"]
 if missing := [name for name in packages if importlib.util.find_spec(name) is None]:
     print(f"{sys.executable} lacks {', '.join(missing)}; scripts/test --full installs all that these tests need")
-    sys.exit(1 if os.environ.get("SAFETILE_FULL") == "1" else 77)
+    sys.exit(SKIPPED)
 
 sys.path.insert(1, str(Path(__file__).resolve().parents[2] / "examples" / "llm"))
-unittest.main(module=None, verbosity=2)
+result = unittest.main(module=None, verbosity=2, exit=False).result
+sys.exit(1 if not result.wasSuccessful() else SKIPPED if result.skipped else 0)

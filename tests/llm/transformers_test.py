@@ -1,9 +1,10 @@
-"""Greedy tokens in f32 against those of transformers. It downloads a model of 270 MB."""
+"""Greedy tokens in f32 against those of transformers. The real model is a download of 270 MB."""
 
 import numpy as np
 import torch
 import transformers
 from checkpoints import LLAMA, MISTRAL, QWEN2, QWEN3, CheckpointTest, load_model, random_prompt
+from errors import ModelError
 from generate import find_folder
 from text import Text
 
@@ -16,7 +17,7 @@ QUESTIONS = [
 ]
 
 
-class Transformers(CheckpointTest):
+class TransformersTest(CheckpointTest):
     def compare(self, folder, prompts, most):
         ours = load_model(folder, "f32")
         theirs = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
@@ -36,8 +37,13 @@ class Transformers(CheckpointTest):
             print(f"{len(prompt)} tokens and then {len(tokens)}: the logits differ by at most {error:.1e}")
             self.assertLess(error, 2e-3)
 
-    def test_a_real_model_gives_the_same_prompts_tokens_and_text(self):
-        folder = find_folder(REAL_MODEL)
+
+class RealModel(TransformersTest):
+    def test_it_gives_the_same_prompts_tokens_and_text(self):
+        try:
+            folder = find_folder(REAL_MODEL)
+        except ModelError as error:
+            self.skipTest(str(error))
         text, tokenizer = Text(folder), transformers.AutoTokenizer.from_pretrained(folder)
         prompts = [text.encode_chat(question) for question in QUESTIONS]
         for question, prompt in zip(QUESTIONS, prompts, strict=True):
@@ -47,7 +53,9 @@ class Transformers(CheckpointTest):
             self.assertEqual("".join(text.decode(prompt)), tokenizer.decode(prompt, skip_special_tokens=True))
         self.compare(folder, [*prompts, text.encode("Once upon a time")], 64)
 
-    def test_random_models_of_each_family_give_the_same_tokens(self):
+
+class RandomModels(TransformersTest):
+    def test_each_family_gives_the_same_tokens(self):
         for config in LLAMA, QWEN3, QWEN2, MISTRAL:
             with self.subTest(config["model_type"]):
                 length = 24 if config is MISTRAL else 200
