@@ -52,6 +52,9 @@ class Logits(Float64Test):
 
     def test_bf16_is_close_to_float64(self):
         self.check(QWEN3, ml_dtypes.bfloat16, [70], 2e-2)
+        # So many kv heads leave a GPU few programs for each, which then walk several tiles of keys.
+        heads = {"num_attention_heads": 48, "num_key_value_heads": 48, "num_hidden_layers": 1}
+        self.check(QWEN3 | heads, ml_dtypes.bfloat16, [270], 2e-2)
 
     def test_f16_is_close_to_float64(self):
         self.check(LLAMA, np.float16, [70], 3e-3)
