@@ -38,8 +38,9 @@ CUtensorMap encode(const gpu::TensorMap& map, const ir::Argument& tensor) {
   cuuint64_t span = 0;
   for (std::size_t i = 0; i < map.axes.size(); ++i) {
     extents[i] = tensor.extents[map.axes[i]];
-    box[i] = map.box[i];
-    steps[i] = 1;
+    // The driver counts the elements that a box skips too.
+    box[i] = map.box[i] * map.step(i);
+    steps[i] = map.step(i);
     // An axis of extent 1 may have any stride, but the driver takes only those that a longer axis could have.
     const cuuint64_t packed = std::max((span + stride_unit - 1) / stride_unit * stride_unit, stride_unit);
     strides[i] = extents[i] > 1 ? tensor.strides[map.axes[i]] * size_of(map.dtype) : packed;

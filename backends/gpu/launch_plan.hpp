@@ -47,7 +47,10 @@ struct TensorMap {
   /// An axis that each copy may end where it likes, or -1. The last of `axes` is then one that mapped_tensor adds.
   int clipped_axis = -1;
   bool rounds = false;  ///< The tensor holds floats, which loads round to `dtype`, tf32.
+  /// Along each of `axes`, how many of the tensor's elements lie from one of the box's to the next. None means all 1.
+  std::vector<int> steps{};
 
+  int step(std::size_t position) const { return steps.empty() ? 1 : steps[position]; }
   friend bool operator==(const TensorMap&, const TensorMap&) = default;
 };
 

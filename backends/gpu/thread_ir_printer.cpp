@@ -37,8 +37,9 @@ class Printer {
     text_ = fmt::format("program {}: {} threads, {} shared bytes, cluster {}, {}{}\n", program_.name, plan.threads,
                         plan.shared_bytes, plan.cluster, program_.schedule, plan.persistent ? ", persistent" : "");
     for (int number = 0; const TensorMap& map : plan.tensor_maps) {
-      text_ += fmt::format("tensor map {}: arg{}, axes {}, box {}, swizzle {}\n", number++, map.argument,
-                           ir::to_string(map.axes), ir::to_string(map.box), map.swizzle_bytes);
+      text_ += fmt::format("tensor map {}: arg{}, axes {}, box {}{}, swizzle {}\n", number++, map.argument,
+                           ir::to_string(map.axes), ir::to_string(map.box),
+                           map.steps.empty() ? "" : ", steps " + ir::to_string(map.steps), map.swizzle_bytes);
     }
     for (int number = 0; const KernelParameter& parameter : plan.parameters) {
       text_ += fmt::format("parameter {}: {}", number++, spelling<16>(parameter.kind));

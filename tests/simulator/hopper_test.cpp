@@ -193,9 +193,11 @@ TEST_CASE("a tensor map that the hardware refuses is reported") {
       {"unit stride", [&] { argument.strides[1] = 2; }},
       {"no axis may be empty", [&] { argument.extents[1] = 0; }},
       {"box extents must be 1 to 256", [&] { map.box[1] = 257; }},
+      {"with the elements that they skip", [&] { map.box[1] = 33, map.steps = {1, 8}; }},
+      {"steps must be 1 to 8", [&] { map.steps = {1, 9}; }},
       {"a multiple of 16 bytes", [&] { map.box[0] = 4; }},
       {"must fit the swizzle", [&] { map.box[0] = 128; }}};
-  const auto& [rule, damage] = faults.at(GENERATE(0, 1, 2, 3, 4, 5, 6));
+  const auto& [rule, damage] = faults.at(GENERATE(0, 1, 2, 3, 4, 5, 6, 7, 8));
   damage();
   CHECK_THAT(pipeline.a.report(2), ContainsSubstring("tensor map 0, of argument 0") && ContainsSubstring(rule));
 }

@@ -40,7 +40,8 @@ SharedLayout SharedLayout::row_major(const Shape& shape, int element_bytes) {
 SharedLayout SharedLayout::swizzled(const Shape& shape, int inner_axis, int element_bytes) {
   SharedLayout layout = strips(shape, inner_axis, element_bytes, bank_row_bytes, 1);
   for (auto& [basis, bit] : layout.bits_) {
-    if (basis.axis != inner_axis && basis.step < swizzle_rows) bit.flip = bit.stride / bank_row_bytes * vector_bytes;
+    if (basis.axis != inner_axis && bit.stride < swizzle_rows * layout.span_)
+      bit.flip = bit.stride / bank_row_bytes * vector_bytes;
   }
   return layout;
 }
@@ -54,9 +55,13 @@ SharedLayout SharedLayout::strips(const Shape& shape, int inner_axis, int elemen
   layout.element_bytes_ = element_bytes;
   layout.bytes_ = rows * row_bytes;
   layout.span_ = span;
+  Shape row_axes = shape;
+  row_axes[inner_axis] = 1;
+  const std::vector<int> row_strides = ir::row_major_strides(row_axes);
   for (const Basis& basis : coordinate_bits(shape)) {
     const int distance = basis.step * element_bytes;
-    layout.bits_[basis] = {basis.axis != inner_axis ? basis.step * span : distance < span ? distance : distance * rows};
+    const int along_row = distance < span ? distance : distance * rows;
+    layout.bits_[basis] = {basis.axis == inner_axis ? along_row : basis.step * row_strides[basis.axis] * span};
   }
   return layout;
 }

@@ -21,8 +21,9 @@ class SharedLayout {
   };
 
   static SharedLayout row_major(const Shape& shape, int element_bytes);
-  /// The layout that the copy engine writes and matrix instructions read, for a tile with at most two long axes:
-  /// strips of up to 128 bytes along `inner_axis`, whose 16-byte pieces are swizzled by row.
+  /// The layout that the copy engine writes and matrix instructions read: strips of up to 128 bytes along
+  /// `inner_axis`, whose 16-byte pieces are swizzled by row. The other axes count the rows, in row-major order; if
+  /// several of them are long, their extents are powers of two.
   static SharedLayout swizzled(const Shape& shape, int inner_axis, int element_bytes);
   /// The same strips with no swizzle, up to `span` bytes wide. Rows are added until each is a multiple of `period`.
   static SharedLayout strips(const Shape& shape, int inner_axis, int element_bytes, int span, int period);

@@ -1,6 +1,7 @@
 #include "backends/gpu/passes/analysis.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "backends/gpu/layout/layout.hpp"
 #include "ir/interpreter.hpp"
@@ -9,6 +10,7 @@ namespace safetile::detail::gpu {
 namespace {
 
 constexpr int tensor_map_rank = 5;
+constexpr int largest_box_step = 8;
 
 using Dependence = std::optional<std::uint8_t>;
 
@@ -123,8 +125,15 @@ bool Analysis::is_inside(Value value, const Op& ancestor) const {
 }
 
 bool Analysis::is_view(const Op& op) const {
-  return op.code == Opcode::permute || (op.code == Opcode::reshape && !type(op.operands[0]).is_scalar() &&
-                                        long_axes(type(op.operands[0]).shape) == long_axes(type(op.result()).shape));
+  if (op.code != Opcode::reshape || type(op.operands[0]).is_scalar()) return op.code == Opcode::permute;
+  return long_axes(type(op.operands[0]).shape) == long_axes(type(op.result()).shape) || merges_rows_of_load(op);
+}
+
+bool Analysis::merges_rows_of_load(const Op& reshape) const {
+  const Op* load = definition(reshape.operands[0]);
+  if (load == nullptr || load->code != Opcode::load || !is_matrix(*load)) return false;
+  const Shape sides = long_axes(type(reshape.result()).shape);
+  return sides.size() == 2 && sides.back() == long_axes(type(load->result()).shape).back();
 }
 
 Value Analysis::source_of_view(Value value) const {
@@ -181,7 +190,14 @@ bool Analysis::is_plain(const Op& access) const {
          (access.code == Opcode::store || (parameter.kind == ParameterKind::ref && constant(operands.data) == Bits{0}));
 }
 
-bool Analysis::is_matrix(const Op& access) const { return long_axes(ir::accessed_shape(function, access)).size() == 2; }
+bool Analysis::is_matrix(const Op& access) const {
+  const Shape& shape = ir::accessed_shape(function, access);
+  const std::size_t count = long_axes(shape).size();
+  if (count <= 2) return count == 2;
+  const int inner = unit_axis(access);
+  return inner >= 0 && ir::row_major_strides(shape)[inner] == 1 &&
+         std::has_single_bit(static_cast<std::uint64_t>(ir::element_count(shape)));
+}
 
 bool Analysis::can_copy_async(const Op& load) const {
   if (!(target.copy_async || target.is_amd()) || !is_plain(load)) return false;
@@ -195,6 +211,17 @@ bool Analysis::can_copy_async(const Op& load) const {
   // A buffer takes offsets of 32 bits.
   return !target.is_amd() || (keeps_vectors(load.attributes.proved_high, map.high) && specialization.narrow &&
                               size_of(type(load.result()).dtype) <= 2);
+}
+
+// A tile that is longer than a box is cut along its first long axis and its unit axis, and along no other.
+bool Analysis::copy_engine_takes_step(const Op& access, int axis) const {
+  const Shape& shape = ir::accessed_shape(function, access);
+  const Bits step = constant(ir::BlockAccess::of(access).axes[axis].step).value_or(0);
+  const bool skips =
+      access.code == Opcode::load && step > 1 && step <= largest_box_step && !has_own_bounds(access, axis);
+  const bool is_cut = long_axes(shape).size() <= 2 || axis == unit_axis(access) ||
+                      std::all_of(shape.begin(), shape.begin() + axis, [](int extent) { return extent == 1; });
+  return (step == 1 || skips) && (is_cut || shape[axis] * step <= largest_box_extent);
 }
 
 bool Analysis::fits_tensor_map(const Op& access) const {
@@ -211,7 +238,7 @@ bool Analysis::fits_tensor_map(const Op& access) const {
   }
   int map_rank = parameter.rank;
   for (int axis = 0; axis < parameter.rank; ++axis) {
-    if (constant(ir::BlockAccess::of(access).axes[axis].step) != Bits{1}) return false;
+    if (!copy_engine_takes_step(access, axis)) return false;
     if (!has_own_bounds(access, axis) || ir::accessed_shape(function, access)[axis] == 1) continue;
     // One more axis of the map can end one axis early, as mapped_tensor tells. Nothing can start one late.
     if ((access.attributes.proved_low >> axis & 1) == 0 || axis == argument.unit_axis || map_rank++ > parameter.rank)

@@ -19,7 +19,7 @@ namespace safetile::detail::gpu {
 using ir::Op;
 using ir::Value;
 
-/// The most elements along one axis of what the copy engine moves at once.
+/// The most elements along one axis of what the copy engine moves at once, with those that a step skips.
 inline constexpr int largest_box_extent = 256;
 
 class Analysis {
@@ -46,7 +46,8 @@ class Analysis {
   /// Whether `value` is defined somewhere inside `ancestor`.
   bool is_inside(Value value, const Op& ancestor) const;
 
-  /// Follows transposes, and reshapes that only add or drop axes of extent 1, back to the tile that they show.
+  /// Follows views back to the tile that they show. These are transposes, reshapes that only add or drop axes of
+  /// extent 1, and reshapes that make a matrix of the rows of a load.
   Value source_of_view(Value value) const;
   bool is_view(const Op& op) const;
 
@@ -61,7 +62,8 @@ class Analysis {
   /// Whether an access's data should leave the cache first, to keep there what is yet to be read again: it belongs to
   /// the second of two passes, or stores what was looked up in a table.
   bool is_streaming(const Op& access) const { return streaming_.contains(&access); }
-  /// Whether an access's tile has two long axes.
+  /// Whether an access's tile lies in shared memory as a matrix does. It has two long axes, or more that are all powers
+  /// of two and end with its unit axis: the others then count its rows together.
   bool is_matrix(const Op& access) const;
   /// Whether a load can go to shared memory in whole vectors, by cp.async or from an AMD buffer.
   bool can_copy_async(const Op& load) const;
@@ -88,6 +90,8 @@ class Analysis {
   void find_lookups();
   int indexed_run(const Op& access, int axis) const;
   bool is_plain(const Op& access) const;
+  bool merges_rows_of_load(const Op& reshape) const;
+  bool copy_engine_takes_step(const Op& access, int axis) const;
 
   std::vector<const Op*> definitions_;
   std::vector<int> uses_;

@@ -368,8 +368,10 @@ class Assigner {
       }
       const Value source = analysis_.source_of_view(operand);
       const Op* load = analysis_.definition(source);
-      const int fastest =
-          choice_.staged_loads.contains(load) ? analysis_.unit_axis(*load) : preferred(source).threads()[0].axis;
+      // Several axes can count the rows of a matrix only if none of them is innermost.
+      const bool has_row_axes = std::ranges::count_if(shape(source), [](int extent) { return extent > 1; }) > 2;
+      const int fastest = choice_.staged_loads.contains(load) || has_row_axes ? analysis_.unit_axis(*load)
+                                                                              : preferred(source).threads()[0].axis;
       plan_.values[source].shared = operand_shared_layout(
           analysis_, source, fastest < 0 ? last_long_axis(shape(source)) : fastest, !choice_.warp_specialized);
     }
@@ -489,8 +491,11 @@ std::optional<Shape> warp_store_box(const Analysis& analysis, const ScheduleChoi
     box[warp.axis] = std::min(box[warp.axis], warp.step);
   }
   box[inner] = std::min(box[inner], bank_row_bytes / bytes);
-  for (int axis = 0; axis < std::ssize(box); ++axis) {
-    if (axis != inner) box[axis] = std::min(box[axis], most_box_bytes / bytes / box[inner]);
+  int rows_left = most_box_bytes / bytes / box[inner];
+  for (int axis = static_cast<int>(box.size()) - 1; axis >= 0; --axis) {
+    if (axis == inner) continue;
+    box[axis] = std::min(box[axis], rows_left);
+    rows_left /= box[axis];
   }
   const bool holds_lanes = (layout.with_shape(box).copy_mask() & (choice.block.lanes() - 1)) == 0;
   const bool swizzles = box[inner] * bytes >= sector_bytes && ir::element_count(box) / box[inner] >= swizzle_rows;

@@ -9,11 +9,16 @@
 namespace safetile::detail::gpu {
 namespace {
 
-// The other long axis of a tile.
+// The first of the other long axes of a tile.
 int outer_axis(const Shape& shape, int inner) {
   int axis = 0;
   while (axis == inner || shape[axis] == 1) ++axis;
   return axis;
+}
+
+// fits_tensor_map has found it to be a constant.
+int step_along(const Analysis& analysis, const Op& access, int axis) {
+  return static_cast<int>(analysis.constant(ir::BlockAccess::of(access).axes[axis].step).value_or(1));
 }
 
 // The tensor map of one access, and the coordinates of its boxes.
@@ -28,11 +33,15 @@ class Boxes {
     }
     for (const int axis : map_.axes) {
       map_.box.push_back(box[axis]);
+      map_.steps.push_back(step_along(context.analysis, access, axis));
       if (context.analysis.has_own_bounds(access, axis) && !is_single(axis)) map_.clipped_axis = axis;
     }
-    if (map_.clipped_axis < 0) return;
-    map_.axes.push_back(static_cast<int>(box.size()));
-    map_.box.push_back(1);
+    if (map_.clipped_axis >= 0) {
+      map_.axes.push_back(static_cast<int>(box.size()));
+      map_.box.push_back(1);
+      map_.steps.push_back(1);
+    }
+    if (std::ranges::max(map_.steps) == 1) map_.steps.clear();
   }
 
   int map_index() const {
@@ -48,7 +57,9 @@ class Boxes {
     const std::vector<ir::AxisMap> axes = ir::BlockAccess::of(access_).axes;
     for (const int axis : std::span(map_.axes).first(axes.size())) {
       const Reg origin = builder.cast(first_coordinate(axis, axes[axis]), DType::i32);
-      inputs.push_back(builder.with(Opcode::add, builder.add(origin, moved(axis)), point[axis]));
+      const std::int64_t step = step_along(context_.analysis, access_, axis);
+      const Reg start = builder.add(origin, builder.with(Opcode::mul, moved(axis), step));
+      inputs.push_back(builder.with(Opcode::add, start, point[axis] * step));
     }
     if (map_.clipped_axis >= 0) inputs.push_back(builder.cast(clipped_end(), DType::i32));
   }
@@ -74,7 +85,8 @@ class Boxes {
       return builder.add(builder.sub(clipped_extent(), end), builder.compute(Opcode::min, {origin, end}));
     }
     // A tile that starts beyond these limits is all padding, wherever it starts.
-    const ir::Interval limits{-2 * ir::max_tile_elements, ir::narrow_limit + 2 * ir::max_tile_elements};
+    const ir::Interval limits{-2 * ir::max_tile_elements * step_along(context_.analysis, access_, axis),
+                              ir::narrow_limit + 2 * ir::max_tile_elements};
     const Reg beyond = builder.like(origin, static_cast<std::int64_t>(limits.max));
     if (context_.analysis.has_own_bounds(access_, axis)) {
       const Reg exists = builder.both(builder.compute(Opcode::le, {context_.values.scalar(map.low), origin}),
@@ -112,6 +124,9 @@ void emit_tensor_load(Context& context, const Op& load, Reg destination, Reg mba
   const bool by_strips = multicast && strips % 2 == 0;
   const int own_strips = by_strips ? strips / 2 : strips;
   const int own_rows = multicast && !by_strips ? rows / 2 : rows;
+  // The rows of one position along the outer axis.
+  const int layer = static_cast<int>(ir::element_count(shape)) / shape[inner] / shape[outer];
+  const int own_layers = own_rows / layer;
   const Reg rank = multicast ? cluster_rank(context) : builder.i32(0);
   const int half_bytes = layout.span() * (by_strips ? own_strips * rows : own_rows);
   const Reg start = builder.add(destination, builder.cast(builder.with(Opcode::mul, rank, half_bytes), DType::u32));
@@ -119,18 +134,20 @@ void emit_tensor_load(Context& context, const Op& load, Reg destination, Reg mba
     return builder.with(Opcode::mul, rank,
                         axis != (by_strips ? inner : outer) ? 0
                         : by_strips                         ? own_strips * strip_elements
-                                                            : own_rows);
+                                                            : own_layers);
   };
 
-  Shape box(shape.size(), 1);
+  Shape box = shape;
   box[inner] = strip_elements;
-  box[outer] = largest_box_extent;
-  while (own_rows % box[outer] != 0) box[outer] -= swizzle_rows;
+  const int longest = largest_box_extent / step_along(context.analysis, load, outer) / swizzle_rows * swizzle_rows;
+  box[outer] = std::min(own_layers, longest);
+  while (own_layers % box[outer] != 0) box[outer] -= swizzle_rows;
   const Boxes boxes(context, load, box, layout.span());
   for (int strip = 0; strip < own_strips; ++strip) {
-    for (int row = 0; row < own_rows; row += box[outer]) {
-      Regs inputs{builder.with(Opcode::add, start, (strip * rows + row) * layout.span()), mbarrier};
-      boxes.append_coordinates(inputs, Basis{inner, strip * strip_elements}.point() + Basis{outer, row}.point(), moved);
+    for (int first = 0; first < own_layers; first += box[outer]) {
+      Regs inputs{builder.with(Opcode::add, start, (strip * rows + first * layer) * layout.span()), mbarrier};
+      const Point corner = Basis{inner, strip * strip_elements}.point() + Basis{outer, first}.point();
+      boxes.append_coordinates(inputs, corner, moved);
       builder.emit(
           {.code = Code::tensor_load, .inputs = inputs, .index = boxes.map_index(), .count = multicast ? 2 : 1});
     }

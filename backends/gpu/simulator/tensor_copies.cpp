@@ -11,6 +11,7 @@ namespace {
 
 constexpr int max_map_rank = 5;
 constexpr int max_box_extent = 256;
+constexpr int max_box_step = 8;
 constexpr int box_alignment = 128;
 
 /// Sixteen bytes of a box.
@@ -45,7 +46,7 @@ std::vector<Piece> cut_box(const Warp& warp, const Instruction& instruction, int
     auto start = reinterpret_cast<std::uint64_t>(argument.data);
     bool inside = true;
     for (int axis = 1, rest = row; axis < rank; rest /= map.box[axis++]) {
-      const std::int64_t coordinate = origin[axis] + rest % map.box[axis];
+      const std::int64_t coordinate = origin[axis] + std::int64_t{rest % map.box[axis]} * map.step(axis);
       inside = inside && coordinate >= 0 && coordinate < argument.extents[map.axes[axis]];
       if (inside) start += coordinate * argument.strides[map.axes[axis]] * size;
     }
@@ -104,7 +105,10 @@ void check_tensor_map(const Program& program, const ir::Invocation& invocation, 
     const std::int64_t stride = argument.strides.at(map.axes[axis]);
     require(extent > 0, "no axis may be empty");
     require(extent <= std::int64_t{1} << 32, "no extent may be above 2^32");
-    require(map.box[axis] >= 1 && map.box[axis] <= max_box_extent, "box extents must be 1 to 256");
+    require(map.step(axis) >= 1 && map.step(axis) <= (axis == 0 ? 1 : max_box_step),
+            "steps must be 1 to 8, and 1 on the first axis");
+    require(map.box[axis] >= 1 && map.box[axis] * map.step(axis) <= max_box_extent,
+            "box extents must be 1 to 256, with the elements that they skip");
     if (extent == 1) continue;
     if (axis == 0) {
       require(stride == 1, "its first axis must have unit stride");

@@ -86,6 +86,16 @@ TEST_CASE("a tensor map follows the view, and is encoded once for it") {
   CHECK(fake_driver().tensor_maps.size() == before + 2);
 }
 
+TEST_CASE("the box of a tensor map with steps includes the elements that it skips") {
+  const Kernel reader{"reader", [](Ref<bf16, dyn, dyn> /*x*/) {}};
+  gpu::LaunchPlan plan;
+  plan.tensor_maps = {{.argument = 0, .dtype = detail::DType::bf16, .axes = {1, 0}, .box = {64, 8}, .steps = {1, 3}}};
+  fake_driver().on_launch = [](const FakeLaunch& /*launch*/) { return [] {}; };
+  launch(reader, zeros<bf16>(device_with(plan), {10, 72})).grid({1}).sync();
+  CHECK(fake_driver().tensor_maps.back().box == std::vector<cuuint32_t>{64, 24});
+  CHECK(fake_driver().tensor_maps.back().steps == std::vector<cuuint32_t>{1, 3});
+}
+
 TEST_CASE("a tensor map with a clipped axis starts one extent early, and has a twin of that axis") {
   const Kernel reader{"reader", [](Ref<bf16, dyn, dyn> /*x*/) {}};
   gpu::LaunchPlan plan;

@@ -134,7 +134,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuui
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   auto& maps = fake_driver().tensor_maps;
   map->opaque[0] = maps.size();
-  maps.push_back({address, {extents, extents + rank}, {strides, strides + rank - 1}, {box, box + rank}});
+  maps.push_back(
+      {address, {extents, extents + rank}, {strides, strides + rank - 1}, {box, box + rank}, {steps, steps + rank}});
   return reinterpret_cast<std::uintptr_t>(map) % 64 == 0 ? result(fake::in_context()) : CUDA_ERROR_INVALID_VALUE;
 }
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,

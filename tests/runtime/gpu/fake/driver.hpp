@@ -33,6 +33,7 @@ struct FakeTensorMap {
   std::vector<std::uint64_t> extents;
   std::vector<std::uint64_t> strides;
   std::vector<std::uint32_t> box;
+  std::vector<std::uint32_t> steps;
 };
 
 struct FakeEdge {
