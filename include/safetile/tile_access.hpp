@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 namespace safetile {
 namespace detail {
@@ -29,6 +30,20 @@ Tile<T, S...> load_at(const detail::Region<Kind, T, E...>& x, const Index (&offs
                       detail::Location location = detail::Location::here()) {
   return {detail::FromTrace{}, x.traced().load(detail::block_position<sizeof...(S), sizeof...(E)>(offset), {S...},
                                                detail::merge(first.options, second.options, location), location)};
+}
+
+/// The same from a Ref, with neighbours in the tile lying `steps` apart in `x`. The steps are plain numbers, from 1 up.
+template <int... S, class T, int... E, std::size_t N, std::size_t Steps>
+Tile<T, S...> load_strided(const Ref<T, E...>& x, const Index (&offset)[N], const int (&steps)[Steps],
+                           const detail::TileOption<T, S...>& first = {},
+                           const detail::TileOption<T, S...>& second = {},
+                           detail::Location location = detail::Location::here()) {
+  static_assert(Steps == sizeof...(E), "give one step for each axis of the tensor");
+  return [&]<std::size_t... I>(std::index_sequence<I...>) -> Tile<T, S...> {
+    return {detail::FromTrace{},
+            x.traced().load_strided(detail::block_position<sizeof...(S), sizeof...(E)>(offset), {steps[I]...}, {S...},
+                                    detail::merge(first.options, second.options, location), location)};
+  }(std::make_index_sequence<Steps>{});
 }
 
 /// Cuts `x` into tiles of `S...`, reads the one at `index`, and pads what lies outside.

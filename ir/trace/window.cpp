@@ -48,6 +48,14 @@ class WindowAccess {
     return *this;
   }
 
+  WindowAccess& step_by(const Shape& steps, const Shape& shape) {
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      if (steps[i] < 1) tracer_.refuse(fmt::format("the step along axis {} is {}, and must be 1 or more", i, steps[i]));
+      if (shape[i] > 1) maps_[visible_[i]].step = builder_.index(steps[i]);
+    }
+    return *this;
+  }
+
   void follow(const Window& owned, bool needs_equal_extents) {
     for (std::size_t i = 0; i < visible_.size(); ++i) {
       const int axis = static_cast<int>(i);
@@ -268,6 +276,11 @@ Var Window::valid(const Vars& offsets, Extents shape, Location location) const {
 
 Var Window::load(const Vars& offsets, Extents shape, const AccessOptions& options, Location location) const {
   return WindowAccess(*this, location).move_by(offsets).load(shape, options);
+}
+
+Var Window::load_strided(const Vars& offsets, Extents steps, Extents shape, const AccessOptions& options,
+                         Location location) const {
+  return WindowAccess(*this, location).move_by(offsets).step_by(steps, shape).load(shape, options);
 }
 
 Var Window::load_like(const Window& owned, Extents shape, const AccessOptions& options, Location location) const {

@@ -36,6 +36,29 @@ TEST_CASE("load_at pads at negative and huge offsets") {
   }
 }
 
+TEST_CASE("load_strided skips elements, and pads outside the slice that it reads") {
+  static const Kernel kernel{"load_strided", [](Mut<float, 8> z, Ref<float, dyn> x, Index at) {
+    z.store(load_strided<8>(x.slice(0, 1, 21), {at}, {3}, pad(-1)));
+  }};
+  ON_EACH_DEVICE(device);
+  const Matrix values = numbered(1, 24);
+  Placed<float> x(device, values);
+  for (const std::int64_t offset : offsets) {
+    CAPTURE(offset);
+    Placed<float> z(device, 1, 8);
+    launch(kernel, partition(z.row()), x.row(), offset).sync();
+    CHECK_HOLDS(z, generate(1, 8, [&](auto, auto i) {
+      return offset >= -3 * i && offset < 20 - 3 * i ? values(0, 1 + offset + 3 * i) : -1;
+    }));
+  }
+}
+
+TEST_CASE("load_strided refuses a step below 1") {
+  const Kernel kernel{"no_step", [](Mut<float, 8> z, Ref<float, dyn> x) { z.store(load_strided<8>(x, {0}, {0})); }};
+  CHECK_THROWS_MATCHES(compile(kernel, "reference"), CompileError,
+                       MessageMatches(ContainsSubstring("the step along axis 0 is 0, and must be 1 or more")));
+}
+
 TEST_CASE("store_at never reaches a neighbour, in a blocked or a cyclic partition", "[sanitize]") {
   static const Kernel kernel{"store_at", [](Mut<int, 8> z, Index at) {
     if_(z.index(0) == 1, [&] { store_at(z, {at}, cast<int>(iota<4>())); });

@@ -34,6 +34,9 @@ class Window {
   Var valid(const Vars& offsets, Extents shape, Location location) const;
 
   Var load(const Vars& offsets, Extents shape, const AccessOptions& options, Location location) const;
+  /// Neighbours in the tile lie `steps` apart. Only for a Ref.
+  Var load_strided(const Vars& offsets, Extents steps, Extents shape, const AccessOptions& options,
+                   Location location) const;
   Var load_like(const Window& owned, Extents shape, const AccessOptions& options, Location location) const;
   void store(const Vars& offsets, const Var& tile, const std::optional<Var>& mask, Location location) const;
 
