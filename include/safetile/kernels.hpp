@@ -4,6 +4,7 @@
 #include <safetile/kernels/append_to_cache.hpp>
 #include <safetile/kernels/attention.hpp>
 #include <safetile/kernels/attention_backward.hpp>
+#include <safetile/kernels/conv2d.hpp>
 #include <safetile/kernels/cross_entropy.hpp>
 #include <safetile/kernels/cumulative_sum.hpp>
 #include <safetile/kernels/decode_attention.hpp>

@@ -1,0 +1,2 @@
+safetile_test(convolution)
+target_link_libraries(test_convolution PRIVATE test_harness)
