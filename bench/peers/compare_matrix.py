@@ -1,4 +1,4 @@
-"""Compares matrix products and attention with cuBLAS, cuDNN, PyTorch and Triton. docs/performance.md gives the method."""
+"""Compares products, convolutions and attention with cuBLAS, cuDNN, PyTorch and Triton, as docs/performance.md says."""
 
 import argparse
 import itertools
@@ -39,7 +39,7 @@ def parse_options() -> argparse.Namespace:
         default=[],
         metavar="NAME=VALUE[/VALUE],...",
         help="also race our side with these settings, in every combination: schedule, warps, stages, cluster, "
-        "fast_accumulation and unchecked, and for gemm also rows, columns, depth and split",
+        "fast_accumulation and unchecked, for gemm and conv also rows, columns and depth, and for gemm split",
     )
     parser.add_argument("--profile", action="store_true", help="only launch our side, for ncu --profile-from-start off")
     parser.add_argument("--start-when", type=Path, metavar="FILE", help="load the library only once this file exists")

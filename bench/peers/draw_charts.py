@@ -16,6 +16,7 @@ from matrix.results import OURS, Result, Verdict, load, save, summaries
 CHARTS = {
     "gemm": ("bf16 GEMM, M x N x K", "gemm/bf16/"),
     "attention": ("Attention", "attention/"),
+    "convolution": ("bf16 convolutions, channels last: side / channels / filter", "conv/"),
     "bandwidth": ("Decode attention and matrix-vector products", "decode/|gemv/"),
     "products": ("Other matrix products", ""),
 }
@@ -44,7 +45,7 @@ def bars_of(results: Mapping[str, Result]) -> Iterator[Bar]:
             else:
                 yield Bar(name, None, f"no figure for {', '.join(goal.peers) if OURS in result.sides else 'safetile'}")
     for summary in summaries(results):
-        yield Bar(f"geometric mean, {summary.layout}", summary.mean, f"{summary.count} shapes")
+        yield Bar(f"geometric mean, {summary.family.rpartition('/')[2]}", summary.mean, f"{summary.count} shapes")
 
 
 def color_of(verdict: Verdict) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from .results import OURS, Result, Verdict, is_variant, summaries
 
-HEADER = f"{'case':33}{'us':>8}{'rate':>6} {'unit':8}{'scratch':>7}  peer, its rate, ratio, goal"
+HEADER = f"{'case':38}{'us':>8}{'rate':>6} {'unit':8}{'scratch':>7}  peer, its rate, ratio, goal"
 
 
 def describe(verdict: Verdict) -> str:
@@ -29,7 +29,7 @@ def line(label: str, result: Result, side: str) -> str:
     timing = result.sides.get(side)
     ours = f"{timing.microseconds:8.1f}{timing.rate:6.0f}" if timing else f"{'failed':>14}"
     scratch = size(result.workspace) if side == OURS else ""
-    return f"{label:33}{ours} {result.unit:8}{scratch:>7}  {' | '.join(against)}".rstrip()
+    return f"{label:38}{ours} {result.unit:8}{scratch:>7}  {' | '.join(against)}".rstrip()
 
 
 def lines(name: str, result: Result) -> Iterator[str]:
@@ -42,9 +42,7 @@ def table(results: Mapping[str, Result]) -> Iterator[str]:
     yield HEADER
     rows = [row for name, result in results.items() for row in lines(name, result)]
     for each in summaries(results):
-        rows.append(
-            f"gemm/bf16/{each.layout}: of {each.count}, least {each.least:.3f}, geometric mean {describe(each.mean)}"
-        )
+        rows.append(f"{each.family}: of {each.count}, least {each.least:.3f}, geometric mean {describe(each.mean)}")
     yield from rows
     if any("*" in row for row in rows):
         yield "* without every peer or shape"

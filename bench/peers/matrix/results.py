@@ -10,7 +10,6 @@ from pathlib import Path
 VERSION = 1
 OURS = "ours"
 UNITS = {"TFLOP/s": 1e12, "TOP/s": 1e12, "GFLOP/s": 1e9, "GB/s": 1e9}
-MEAN_GOAL = 0.97
 
 
 @dataclass
@@ -58,22 +57,39 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Summary:
-    """The bf16 products of one layout, of which `count` were timed."""
+class Family:
+    """Cases with one goal, for the geometric mean of their ratios."""
 
-    layout: str
+    name: str
+    pattern: str
+    size: int
+    goal: float
+
+
+FAMILIES = (
+    *(Family(f"gemm/bf16/{layout}", f"gemm/bf16/.*/{layout}", 12, 0.97) for layout in ("nk", "kn")),
+    Family("conv/resnet50", "conv/resnet50/.*", 23, 0.7),
+)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The cases of one family, of which `count` were timed."""
+
+    family: str
     count: int
     mean: Verdict
     least: float
 
 
-def summaries(results: Mapping[str, Result], shapes: int = 12) -> Iterator[Summary]:
-    for layout in ("nk", "kn"):
-        matching = (result for name, result in results.items() if re.fullmatch(f"gemm/bf16/.*/{layout}", name))
-        ratios = [verdict.ratio for result in matching if (verdict := result.verdict(result.goals[0]))]
+def summaries(results: Mapping[str, Result]) -> Iterator[Summary]:
+    for family in FAMILIES:
+        matching = (result for name, result in results.items() if re.fullmatch(family.pattern, name))
+        verdicts = [verdict for result in matching if (verdict := result.verdict(result.goals[0]))]
+        ratios = [verdict.ratio for verdict in verdicts]
         if len(ratios) > 1:
-            mean = Verdict("cuBLAS", statistics.geometric_mean(ratios), MEAN_GOAL, len(ratios) == shapes)
-            yield Summary(layout, len(ratios), mean, min(ratios))
+            mean = Verdict(verdicts[0].peer, statistics.geometric_mean(ratios), family.goal, len(ratios) == family.size)
+            yield Summary(family.name, len(ratios), mean, min(ratios))
 
 
 def is_ours(side: str) -> bool:
