@@ -66,7 +66,7 @@ void check_file(const std::string& file, const std::vector<std::string>& sample)
 
 TEST_CASE("ports of guards, grids, loops and functions do what the originals do") {
   check_file("control", {"grid_stride_with_a_sum", "reversed", "digits", "chunks", "collatz", "hashes",
-                         "moving_pointers", "naive_matmul"});
+                         "moving_pointers", "naive_matmul", "constant_term_in_a_row", "edges_of_a_private_array"});
 }
 
 TEST_CASE("ports of shared memory, warps and atomics do what the originals do") {

@@ -209,3 +209,26 @@ __global__ void matmul_by_flat_index(float* c, const float* a, const float* b, i
   for (int i = 0; i < k; ++i) sum += a[at / n * k + i] * b[i * n + at % n];
   c[at] = sum;
 }
+
+__global__ void constant_term_in_a_row(float* out, const float* matrix, const float* bias, int rows) {
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  float sum = 0;
+  float biases = 0;
+  for (int j = 0; j < 256; ++j) {
+    sum += matrix[row * 256 + j];
+    biases += bias[row];
+  }
+  out[row] = sum + biases;
+}
+
+__global__ void edges_of_a_private_array(int* out, const int* in) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const long before = threadIdx.x - 1;
+  int own[6];
+  for (int k = 0; k < 6; ++k) own[k] = in[i * 6 + k] + (k > 0 ? own[k - 1] : 0);
+  for (int k = 0; k < 6; ++k) {
+    if (k < i % 6) own[k + 1] ^= k;
+  }
+  out[i] = own[5] + own[2] + (before < 256 ? 1 : 100);
+}

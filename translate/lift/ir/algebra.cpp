@@ -211,7 +211,12 @@ Polynomial Algebra::of(const Expr& expr) {
       case Op::div:
       case Op::rem: return of_division(expr);
       case Op::cast:
-        if (is_wide_integer(expr->args[0]->type)) return arg(0);
+        if (!is_wide_integer(expr->args[0]->type)) break;
+        result = arg(0);
+        // Such as `threadIdx.x - 1`, which wraps in thread 0.
+        if (const std::int64_t low = range(*result).low;
+            expr->type == Type::u32 && low < 0 && low > -Interval::huge / 2 && !is_invariant(expr))
+          result.reset();
         break;
       case Op::shl:
         if (const auto count = as_integer(expr->args[1]); count >= 0 && count < 31) result = arg(0) * (1 << *count);

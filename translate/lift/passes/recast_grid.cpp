@@ -29,12 +29,19 @@ class Pairing {
     holds &= value.slope(outer_) == slope * factor_ && !slope.mentions(inner_) && !slope.mentions(outer_);
   }
 
+  // A sum that may wrap, or has too many terms, is one atom, which hides the indices in it.
+  bool is_atom(const Expr& expr) {
+    const auto atom = algebra_.of(expr).atom();
+    return !expr->args.empty() && atom && same(algebra_.atom(*atom).expr, expr);
+  }
+
   void check(const Expr& expr, bool is_whole) {
     const bool compares = is_comparison(expr) && expr->args[0]->type == Type::i64;
     if (compares) test(algebra_.of(expr->args[0]) - algebra_.of(expr->args[1]));
-    const bool is_polynomial =
-        is_wide_integer(expr->type) && (expr->args.empty() || expr->op == Op::add || expr->op == Op::sub ||
-                                        expr->op == Op::mul || expr->op == Op::negate || uncast(expr) != expr);
+    const bool is_polynomial = is_wide_integer(expr->type) &&
+                               (expr->args.empty() || expr->op == Op::add || expr->op == Op::sub ||
+                                expr->op == Op::mul || expr->op == Op::negate || uncast(expr) != expr) &&
+                               !is_atom(expr);
     if (is_whole && is_polynomial) test(algebra_.of(expr));
     for (const Expr& arg : expr->args) check(arg, !is_polynomial && !compares);
   }

@@ -67,19 +67,25 @@ class Spreader {
         !algebra_.is_invariant(loop.args[0]) || !algebra_.is_invariant(loop.args[1]) ||
         algebra_.range(algebra_.of(loop.args[1] - loop.args[0])).high < columns / 2)
       return false;
+    // Only a term that differs from turn to turn becomes a whole row.
+    const std::function<bool(const Expr&)> follows_counter = [&](const Expr& part) {
+      const Expr value = part->op == Op::variable ? algebra_.definition(part->id) : nullptr;
+      return is_variable(part, loop.id) || (value && contains(value, follows_counter));
+    };
     return std::ranges::all_of(loop.body, [&](const Statement& statement) {
       if (const Expr update = as_update(statement)) {
         const int sum = update->args[0]->id;
         const auto uses_it = [&](const Statement& other) {
           return &other != &statement && (mentions({&other, 1}, sum) || assigned_variables({&other, 1}).contains(sum));
         };
-        return !mentions(update->args[1], sum) && std::ranges::none_of(loop.body, uses_it);
+        return contains(update->args[1], follows_counter) && !mentions(update->args[1], sum) &&
+               std::ranges::none_of(loop.body, uses_it);
       }
       if (statement.kind != Kind::effect) return statement.kind == Kind::let;
       const Expr& store = statement.args[0];
       const Polynomial position = algebra_.of(store->args[index_arg]);
-      return slope_in(loop, store) == 1 && !algebra_.dependence(position).on_data &&
-             !contains(loop.body, [&](const Expr& other) {
+      const Dependence row = algebra_.dependence(position - algebra_.of(kernel_.variable(loop.id)));
+      return !row.on_turn && !row.on_data && !contains(loop.body, [&](const Expr& other) {
         return is_access(other) && other->id == store->id && algebra_.of(other->args[index_arg]) != position;
       });
     });

@@ -92,13 +92,20 @@ Text KernelPrinter::load_rectangle(Expr access) {
   return {frames.converted(code, true)};
 }
 
+Text KernelPrinter::private_index(const Expr& access) {
+  const Expr& position = access->args[index_arg];
+  const Interval reach = algebra_.range(algebra_.of(position));
+  Text at = loose(position);
+  return at.is_plain && (reach.low < 0 || reach.high >= kernel_.buffers[access->id].size) ? traced(position) : at;
+}
+
 Text KernelPrinter::load(const Expr& access) {
   if (!access->runs.empty()) return load_rectangle(access);
   const Space space = kernel_.buffers[access->id].space;
   const std::string& name = name_of_buffer(access->id);
   const Expr& position = access->args[index_arg];
   if (space == Space::local) {
-    const Text at = loose(position);
+    const Text at = private_index(access);
     return {fmt::format(fmt::runtime(at.is_plain ? "{}[{}]" : "st::pick({}, {})"), name, at.code)};
   }
   const Shape shape = shapes_.of(access);
@@ -128,7 +135,7 @@ std::string KernelPrinter::store(const Expr& access) {
   const Expr& mask = access->args[mask_arg];
   const Expr& data = access->args[data_arg];
   if (buffer.space == Space::local) {
-    const Text at = loose(access->args[index_arg]);
+    const Text at = private_index(access);
     if (!at.is_plain)
       return fmt::format("st::put({}, {}, {}, {})", name, at.code, traced(data).code, traced(mask).code);
     const Expr old = lifter::access(Op::load, access->id, number(data->type, 0), access->args[index_arg], {});

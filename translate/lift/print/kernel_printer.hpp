@@ -1,6 +1,7 @@
 // Prints a kernel in the tile language. Its statements, values and accesses each have a file.
 #pragma once
 
+#include "translate/lift/ir/algebra.hpp"
 #include "translate/lift/ir/shapes.hpp"
 #include "translate/lift/print/launch_plan.hpp"
 #include "translate/lift/print/names.hpp"
@@ -14,7 +15,7 @@ std::string tile_type(Type type, const Shape& shape);
 class KernelPrinter {
  public:
   KernelPrinter(const Kernel& kernel, const LaunchPlan& plan)
-      : kernel_(kernel), plan_(plan), shapes_(kernel), assigned_(assigned_variables(kernel.body)) {}
+      : kernel_(kernel), plan_(plan), shapes_(kernel), algebra_(kernel), assigned_(assigned_variables(kernel.body)) {}
 
   std::string print();
 
@@ -45,6 +46,8 @@ class KernelPrinter {
   // accesses.cpp
   std::string coordinates(const Expr& access, bool as_list = true);
   std::string options(const Expr& access);
+  /// The index into a private array: a plain number only if it is sure to be inside, whatever masks it.
+  Text private_index(const Expr& access);
   Text load(const Expr& access);
   /// The tensor without the leading axes that a rectangle does not run along, which it takes out of `access`.
   std::string narrowed(Expr& access);
@@ -57,6 +60,7 @@ class KernelPrinter {
   const Kernel& kernel_;
   const LaunchPlan& plan_;
   Shapes shapes_;
+  Algebra algebra_;
   std::set<int> assigned_;
   Names names_;
   std::map<std::pair<Op, int>, std::string> inputs_;  ///< Arrays too.
