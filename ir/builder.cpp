@@ -9,19 +9,6 @@
 #include "ir/scalar.hpp"
 
 namespace safetile::detail::ir {
-namespace {
-
-Bits identity_of(Opcode combiner, DType type) {
-  switch (combiner) {
-    case Opcode::min: return highest(type);
-    case Opcode::max: return lowest(type);
-    case Opcode::bit_and: return normalize(type, ~Bits{0});
-    case Opcode::mul: return evaluate(Opcode::cast, type, DType::i32, 1);
-    default: return 0;
-  }
-}
-
-}  // namespace
 
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
   Shape joint = a.size() > b.size() ? a : b;

@@ -156,6 +156,7 @@ Bits evaluate_real(Opcode code, Real a, Real b, Real c) {
     case Opcode::ceil: return bits_of(std::ceil(a));
     case Opcode::trunc: return bits_of(std::trunc(a));
     case Opcode::rint: return bits_of(std::rint(a));
+    case Opcode::settle: return bits_of(a);
     case Opcode::eq: return a == b;
     case Opcode::ne: return a != b;
     case Opcode::lt: return a < b;
@@ -269,6 +270,16 @@ bool is_commutative(Opcode code) {
   return code == Opcode::add || code == Opcode::mul || code == Opcode::min || code == Opcode::max ||
          code == Opcode::bit_and || code == Opcode::bit_or || code == Opcode::bit_xor || code == Opcode::eq ||
          code == Opcode::ne;
+}
+
+Bits identity_of(Opcode combiner, DType type) {
+  switch (combiner) {
+    case Opcode::min: return highest(type);
+    case Opcode::max: return lowest(type);
+    case Opcode::bit_and: return normalize(type, ~Bits{0});
+    case Opcode::mul: return evaluate(Opcode::cast, type, DType::i32, 1);
+    default: return 0;
+  }
 }
 
 bool is_exact_cast(DType from, DType to) {

@@ -22,6 +22,8 @@ Bits combine(Combine how, DType type, Bits old, Bits value, Bits expected = 0);
 enum class Shortcut : std::uint8_t { none, first, second, zero };
 Shortcut find_shortcut(Opcode code, DType type, std::optional<Bits> second, bool same_operands);
 bool is_commutative(Opcode code);
+/// What a reduction by add, mul, min, max or a bit operation starts from.
+Bits identity_of(Opcode combiner, DType type);
 /// Whether `to` holds every value of `from`.
 bool is_exact_cast(DType from, DType to);
 

@@ -130,6 +130,8 @@ constexpr auto helpers = std::to_array<Helper>({
 #endif
 })"},
     {"st_abs", "int st_abs(int x) { return x < 0 ? -x : x; }"},
+    {"st_settle_f32", R"(float st_settle_f32(float x) { asm("" : "+v"(x)); return x; })"},
+    {"st_settle_f64", R"(double st_settle_f64(double x) { asm("" : "+v"(x)); return x; })"},
     {"st_native", R"(float st_native(int which, float x) {
   if (which == 0) return __builtin_amdgcn_exp2f(x);
   if (which == 1) return __builtin_amdgcn_logf(x);

@@ -128,6 +128,7 @@ Reg emit_real(Code& code, Opcode opcode, const Regs& operands) {
     case Opcode::ceil: return code.intrinsic("llvm.ceil", operands);
     case Opcode::trunc: return code.intrinsic("llvm.trunc", operands);
     case Opcode::rint: return code.intrinsic("llvm.rint", operands);
+    case Opcode::settle: return a;
     case Opcode::eq: return code.compare(LLVMRealOEQ, a, b);
     case Opcode::ne: return code.compare(LLVMRealUNE, a, b);
     case Opcode::lt: return code.compare(LLVMRealOLT, a, b);

@@ -74,6 +74,7 @@ std::string real_expression(Opcode code, DType dtype, const std::vector<std::str
     case Opcode::ceil:
     case Opcode::trunc:
     case Opcode::rint: return fmt::format("{}{}({})", name, suffix, in[0]);
+    case Opcode::settle: return fmt::format("st_settle_{}({})", name_of(dtype), in[0]);
     case Opcode::native_exp2:
     case Opcode::native_log2:
     case Opcode::native_recip:
