@@ -328,6 +328,16 @@ Regs ThreadBuilder::pack(Regs elements) {
   return words;
 }
 
+Regs ThreadBuilder::round_in_pairs(Regs elements) {
+  const DType element = dtype(elements[0]);
+  if (!paired_arithmetic_ || (element != DType::f16 && element != DType::bf16)) return elements;
+  for (std::size_t i = 0; i + 1 < elements.size(); i += 2) {
+    const Reg word = pack_casts({elements[i], elements[i + 1]});
+    if (word != no_reg) std::ranges::copy(unpack({word}, element, 2), elements.begin() + i);
+  }
+  return elements;
+}
+
 Regs ThreadBuilder::unpack(const Regs& packed, DType element, int count) {
   const int in_each = count / static_cast<int>(packed.size());
   Regs elements;

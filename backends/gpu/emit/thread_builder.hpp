@@ -77,6 +77,8 @@ class ThreadBuilder {
   /// Elements as memory holds them: narrow ones go in words if they fill them, and bools become bytes.
   Regs pack(Regs elements);
   Regs unpack(const Regs& packed, DType element, int count);
+  /// The same values. Floats that were just rounded to 16 bits are rounded two at a time instead.
+  Regs round_in_pairs(Regs elements);
   /// Pair 0 or 1 of a word of 8-bit floats, as a word of f16.
   Reg widen_pair(Reg word, DType element, int pair) {
     return pure({.code = Code::widen_pair, .inputs = {word}, .dtype = element, .index = pair}, DType::u32);

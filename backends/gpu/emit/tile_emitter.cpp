@@ -227,6 +227,11 @@ RegisterTile TileEmitter::emit_elementwise(const Op& op, const Layout& layout) {
   const DType result = context.analysis.type(op.result()).dtype;
   std::vector<const RegisterTile*> operands;
   for (const Value operand : op.operands) operands.push_back(&context.values.get(operand, layout));
+  RegisterTile paired{layout, {}};
+  if (op.code == Opcode::cast && result == DType::f32) {
+    paired.regs = builder.round_in_pairs(operands[0]->regs);
+    operands[0] = &paired;
+  }
   RegisterTile tile{layout, {}};
   for (Point point : layout.registers()) {
     // Where a run has one value, its first element stands for all.
