@@ -26,6 +26,7 @@ include(cmake/components.cmake)
 
 add_subdirectory(ir)
 add_subdirectory(partition)
+add_subdirectory(fusion)
 add_subdirectory(runtime)
 add_subdirectory(backends/cpu)
 add_subdirectory(backends/gpu)

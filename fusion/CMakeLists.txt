@@ -1,0 +1,1 @@
+safetile_component(fusion)
