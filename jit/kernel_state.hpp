@@ -23,6 +23,8 @@ class KernelState {
  public:
   /// With `writes_scratch`, nothing that its Muts and Atomics held before it counts, poison included.
   explicit KernelState(ir::Function traced, bool writes_scratch = false);
+  /// For a kernel whose uses of its parameters are known already.
+  KernelState(ir::Function traced, std::vector<Use> uses) : KernelState(std::move(traced)) { uses_ = std::move(uses); }
 
   /// As it was traced, with its requirements still in it.
   const ir::Function& traced() const { return traced_; }

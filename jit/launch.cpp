@@ -50,6 +50,8 @@ class Launch final : public Step {
 
   void set_kernel(const std::shared_ptr<KernelState>& kernel) { kernel_ = kernel; }
 
+  LaunchParts parts() const { return {kernel_, arguments(), settings_}; }
+
   std::string name() const override {
     return fmt::format("a launch of kernel '{}' ({})", kernel_->function().name,
                        ir::to_string(kernel_->function().location));
@@ -100,6 +102,18 @@ class Launch final : public Step {
 
   void for_each_tensor(const TensorVisitor& visit) const override { visit_tensors(arguments_, visit); }
 
+  void trace_needs(Temporaries& needed) override {
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      const TensorData& tensor = arguments_[i].tensor;
+      if (!tensor.storage || !tensor.storage->is_temporary()) continue;
+      if (kernel_->use_of(i) != Use::overwrite) {
+        needed.insert(tensor.storage.get());
+      } else if (tensor.layout.size() * size_of(tensor.dtype) == tensor.storage->bytes()) {
+        needed.erase(tensor.storage.get());
+      }
+    }
+  }
+
   std::unique_ptr<Task> copy(const Rebinding& rebinding) const override {
     std::vector<LaunchArgument> arguments = rebinding(this->arguments());
     auto launch = make(moving(arguments));
@@ -147,29 +161,8 @@ class Launch final : public Step {
     if (changes.form && ir::program_count(launch.tiling.grid) > 0) find_code_and_claims(launch, rules);
   }
 
-  Backend& find_device(const LaunchRules& rules) const {
-    Backend* device = chosen_device();
-    std::optional<std::size_t> chooser;
-    for (std::size_t i = 0; i < arguments_.size(); ++i) {
-      const Storage* const storage = arguments_[i].tensor.storage.get();
-      if (storage == nullptr || &storage->backend() == device) continue;
-      if (device != nullptr) {
-        throw DeviceError(rules.message(fmt::format(
-            "{} is on {}, but {} is on {}; copy it there with .to(device)", rules.argument_name(i),
-            storage->backend().name(), chooser ? rules.argument_name(*chooser) : "the stream", device->name())));
-      }
-      device = &storage->backend();
-      chooser = i;
-    }
-    if (device == nullptr)
-      throw DeviceError(rules.message("with no tensor there is no device to infer; add .on(stream)"));
-    return *device;
-  }
-
   void check_form(PreparedLaunch& launch, const LaunchRules& rules, Location where) {
-    rules.check_arguments();
-    check_options(kernel_->function(), where, settings_.options);
-    launch.device = &find_device(rules);
+    launch.device = &check_setting(parts(), rules, chosen_device(), where);
     run_on(*launch.device, "launch");
     launch.tiling = rules.infer_tiling(settings_.grid);
     launch.reset(settings_, arguments());
@@ -254,6 +247,31 @@ std::unique_ptr<Task> launch_of(const std::shared_ptr<KernelState>& kernel, std:
   auto launch = Launch::make(moving(arguments));
   launch->set_kernel(kernel);
   return launch;
+}
+
+std::optional<LaunchParts> parts_of(const Task& task) {
+  const auto* const launch = dynamic_cast<const Launch*>(&task);
+  return launch != nullptr ? std::optional(launch->parts()) : std::nullopt;
+}
+
+Backend& check_setting(const LaunchParts& launch, const LaunchRules& rules, Backend* device, Location where) {
+  rules.check_arguments();
+  check_options(launch.kernel->function(), where, launch.settings.options);
+  std::optional<std::size_t> chooser;
+  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
+    const Storage* const storage = launch.arguments[i].tensor.storage.get();
+    if (storage == nullptr || &storage->backend() == device) continue;
+    if (device != nullptr) {
+      throw DeviceError(rules.message(fmt::format(
+          "{} is on {}, but {} is on {}; copy it there with .to(device)", rules.argument_name(i),
+          storage->backend().name(), chooser ? rules.argument_name(*chooser) : "the stream", device->name())));
+    }
+    device = &storage->backend();
+    chooser = i;
+  }
+  if (device == nullptr)
+    throw DeviceError(rules.message("with no tensor there is no device to infer; add .on(stream)"));
+  return *device;
 }
 
 std::function<void()> bind_on_host(Task& launch, Location where) {

@@ -30,7 +30,19 @@ class Composite : public Task {
   void for_each_tensor(const TensorVisitor& visit) const override {
     for (const auto& part : parts_) part->for_each_tensor(visit);
   }
+  bool visit_parts(const PartVisitor& visit) override {
+    for (auto& part : parts_) {
+      if (!part->visit_parts(visit)) visit(part);
+    }
+    return true;
+  }
+  bool has_fusion() const override { return std::ranges::any_of(parts_, &Task::has_fusion); }
+  void trace_needs(Temporaries& needed) override {
+    for (auto part = parts_.rbegin(); part != parts_.rend(); ++part) (*part)->trace_needs(needed);
+  }
+
   void prepare(Location where) override {
+    if (Temporaries needed; has_fusion()) trace_needs(needed);
     for (const auto& part : parts_) part->prepare(where);
   }
   void list_steps(std::vector<Step*>& steps) override {
@@ -40,14 +52,7 @@ class Composite : public Task {
   Pending enqueue() override {
     Pending all{.is_sequence = true};
     all.steps.reserve(parts_.size());
-    for (const auto& part : parts_) {
-      Pending queued = part->enqueue();
-      if (queued.is_sequence) {
-        std::ranges::move(queued.steps, std::back_inserter(all.steps));
-      } else {
-        all.steps.push_back(std::move(queued));
-      }
-    }
+    for (const auto& part : parts_) all.add_step(part->enqueue());
     return all;
   }
 

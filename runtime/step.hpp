@@ -47,6 +47,7 @@ class Step : public Task {
   virtual GraphStep describe_for_graph() const = 0;
 
   Backend& device() const { return *device_; }
+  const std::shared_ptr<Queue>& chosen_stream() const { return stream_; }
   /// The stream that the user chose, or else the device's queue for this lane.
   Queue& queue() const { return stream_ ? *stream_ : device_->lane_queue(lane); }
 

@@ -2,6 +2,7 @@
 
 #include <safetile/detail/tensor_data.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -17,6 +18,9 @@ enum class Memory : std::uint8_t { device, pinned };
 class Storage {
  public:
   Storage(Queue& queue, std::int64_t bytes, Memory memory = Memory::device);
+  /// An st::temporary, which gets its memory when its address or history is first asked for. That takes the device's
+  /// mutex, so a step asks while it is prepared.
+  Storage(Backend& backend, std::int64_t bytes);
   /// Memory that belongs to someone else, and is not freed.
   Storage(Backend& backend, std::byte* data, std::int64_t bytes);
   Storage(const Storage&) = delete;
@@ -24,22 +28,44 @@ class Storage {
   ~Storage();
 
   Backend& backend() const { return backend_; }
-  std::byte* data() const { return data_; }
+  std::byte* data() { return placed().data_; }
+  /// For checks alone: the address, or while there is none, one that no other storage has.
+  const std::byte* nominal_data() const { return lacks_memory() ? nominal_data_ : data_; }
+  std::int64_t bytes() const { return bytes_; }
+  bool is_temporary() const { return nominal_data_ != nullptr; }
+  bool lacks_memory() const { return lacks_memory_.load(std::memory_order_acquire); }
   bool is_pinned() const { return pinned_bytes_ > 0; }
   bool is_in_host_memory() const { return is_pinned() || backend_.shares_host_memory(); }
   bool is_borrowed() const { return borrowed_; }
-  History& history() { return history_; }
+  History& history() { return placed().history_; }
 
   /// How many bytes should read as zeros, and have not been written yet. Guarded by the device's mutex.
   std::int64_t zeros_owed() const { return zeros_owed_; }
   void owe_zeros(std::int64_t bytes) { zeros_owed_ = bytes; }
+  /// Notes that fusion has left out what was to be written here. It owes zeros again, but reading them is an error.
+  void fuse_away();
+  /// Valid while it owes zeros.
+  bool is_fused_away() const { return is_fused_away_; }
 
  private:
+  Storage& placed() {
+    if (lacks_memory()) [[unlikely]]
+      take_memory();
+    return *this;
+  }
+  void take_memory();
+  /// With the device's mutex held.
+  void allocate(Queue& queue);
+
   Backend& backend_;
   std::byte* data_ = nullptr;
+  std::atomic<bool> lacks_memory_{false};
+  bool is_fused_away_ = false;
   std::int64_t zeros_owed_ = 0;
   std::int64_t pinned_bytes_ = 0;
   bool borrowed_ = false;
+  std::int64_t bytes_;
+  const std::byte* nominal_data_ = nullptr;
   History history_{Footprint()};
 };
 

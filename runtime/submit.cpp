@@ -12,7 +12,13 @@ void hide_stale_memory(Queue& queue, const Claim& claim) {
   if (claim.use == Use::overwrite && claim.footprint->covers(history.whole())) return;
   history.order_after_conflicts(queue, history.whole(), Use::overwrite);
   queue.fill(storage.data(), storage.zeros_owed(), 1, 0);
-  history.record(history.whole(), Use::overwrite, queue.end(), nullptr);
+  const auto lost = [] {
+    return failed_outcome(
+        std::make_exception_ptr(OwnershipError("this temporary was fused away, so nothing was written to it; read it "
+                                               "inside st::fuse, or make it with st::zeros")));
+  };
+  const bool reads_lost = claim.use == Use::read && storage.is_fused_away();
+  history.record(history.whole(), Use::overwrite, queue.end(), reads_lost ? lost() : nullptr);
   storage.owe_zeros(0);
 }
 

@@ -5,14 +5,22 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <iterator>
 #include <utility>
 
 #include "runtime/backend.hpp"
 #include "runtime/hand_back.hpp"
 #include "runtime/process.hpp"
+#include "runtime/storage.hpp"
 #include "runtime/workers.hpp"
 
 namespace safetile::detail {
+
+void Task::trace_needs(Temporaries& needed) {
+  for_each_tensor([&](const TensorData& tensor) {
+    if (tensor.storage && tensor.storage->is_temporary()) needed.insert(tensor.storage.get());
+  });
+}
 
 Task& TaskHandle::live() const {
   if (!task_) throw OwnershipError("this operation has been run or moved from; make another with st::launch");
@@ -82,6 +90,14 @@ void check_usable(const Pending& pending) {
 }
 
 }  // namespace
+
+void Pending::add_step(Pending step) {
+  if (step.is_sequence) {
+    std::ranges::move(step.steps, std::back_inserter(steps));
+  } else {
+    steps.push_back(std::move(step));
+  }
+}
 
 bool Pending::is_ready() const {
   check_usable(*this);

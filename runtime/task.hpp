@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -16,7 +17,11 @@ namespace safetile::detail {
 class Rebinding;
 class Step;
 
+class Task;
+
 using TensorVisitor = std::function<void(const TensorData&)>;
+using PartVisitor = std::function<void(std::unique_ptr<Task>&)>;
+using Temporaries = std::set<const Storage*>;
 
 /// What an st::Op holds. Running it has two phases, so that an operation made of several can be refused as a whole.
 class Task {
@@ -38,6 +43,13 @@ class Task {
   virtual void for_each_tensor(const TensorVisitor& visit) const = 0;
   /// For a graph or a trial: the same work on the tensors that `rebinding` gives, not yet prepared.
   virtual std::unique_ptr<Task> copy(const Rebinding& rebinding) const = 0;
+
+  /// For st::fuse. A sequence or when_all visits the parts that are neither, which may be replaced, and says true.
+  virtual bool visit_parts(const PartVisitor& /*visit*/) { return false; }
+  /// Whether st::fuse has made it or any part of it.
+  virtual bool has_fusion() const { return false; }
+  /// Gets the temporaries whose contents later work needs, and leaves those that are needed before this task.
+  virtual void trace_needs(Temporaries& needed);
 
   /// Makes every check and compiles what is needed. It queues nothing.
   virtual void prepare(Location where) = 0;

@@ -23,6 +23,14 @@ constexpr std::string_view poisoned = "this tensor is poisoned until it is overw
 
 std::int64_t bytes_of(const TensorData& tensor) { return tensor.layout.size() * size_of(tensor.dtype); }
 
+TensorData without_storage(DType dtype, Integers shape) {
+  TensorData tensor{nullptr, dtype, Layout::row_major(shape)};
+  if (tensor.layout.size() > max_extent / size_of(dtype)) {
+    throw ShapeError(fmt::format("shape {} is too large: it takes more than 2^62 bytes", describe(shape)));
+  }
+  return tensor;
+}
+
 Pending queue_copy(Queue& queue, const TensorData& target, const TensorData& source) {
   const Footprint written = footprint_of(target);
   const Footprint read = footprint_of(source);
@@ -104,10 +112,7 @@ std::uint64_t writes_to(const TensorData& tensor) {
 }  // namespace
 
 TensorData allocate_tensor(Queue& queue, DType dtype, Integers shape, Memory memory) {
-  TensorData tensor{nullptr, dtype, Layout::row_major(shape)};
-  if (tensor.layout.size() > max_extent / size_of(dtype)) {
-    throw ShapeError(fmt::format("shape {} is too large: it takes more than 2^62 bytes", describe(shape)));
-  }
+  TensorData tensor = without_storage(dtype, shape);
   tensor.storage = std::make_shared<Storage>(queue, bytes_of(tensor), memory);
   return tensor;
 }
@@ -136,8 +141,8 @@ TensorData make_filled(const Device& device, DType dtype, Integers shape, Bits v
 }
 
 TensorData make_blank(const Device& device, DType dtype, Integers shape) {
-  TensorData tensor = allocate_tensor(backend_of(device).allocation_queue(), dtype, shape);
-  tensor.storage->owe_zeros(bytes_of(tensor));
+  TensorData tensor = without_storage(dtype, shape);
+  tensor.storage = std::make_shared<Storage>(backend_of(device), bytes_of(tensor));
   return tensor;
 }
 

@@ -6,6 +6,7 @@
 #include <safetile/device.hpp>
 #include <safetile/errors.hpp>
 #include <safetile/fill.hpp>
+#include <safetile/fuse.hpp>
 #include <safetile/future.hpp>
 #include <safetile/graph.hpp>
 #include <safetile/language.hpp>

@@ -81,7 +81,7 @@ Tensor<T, Rank> zeros(const Device& device, const detail::Integer (&shape)[Rank]
 }
 
 /// Scratch space for the steps of an operation. It reads as zeros, but costs no fill if its first use overwrites it
-/// all.
+/// all, and no memory before that use.
 template <class T, std::size_t Rank = 0>
 Tensor<T, Rank> temporary(const Device& device, const std::array<std::int64_t, Rank>& shape) {
   return detail::Access::make<Tensor<T, Rank>>(detail::make_blank(device, detail::dtype_of<T>, shape));

@@ -58,6 +58,13 @@ void Scratch::include(Task& task) {
 void Scratch::allocate() {
   for (auto& [storage, range] : ranges_) {
     Backend& device = storage->backend();
+    // Fusion has spared it so far, and must be free to spare its stand-in.
+    if (storage->lacks_memory()) {
+      range.begin = 0;
+      range.is_blank = true;
+      range.stand_in = make_blank(Access::make<Device>(device), DType::u8, std::array{range.end});
+      continue;
+    }
     {
       const std::lock_guard lock(device.mutex());
       range.is_blank = storage->zeros_owed() != 0;
@@ -87,7 +94,8 @@ void Scratch::restore_for(const Task& original) const {
   std::unordered_set<const Storage*> restored;
   for_each_view(original, [&](const TensorData& view) {
     const Range& range = ranges_.at(view.storage.get());
-    if (!range.stand_in.storage || !restored.insert(view.storage.get()).second) return;
+    if (!range.stand_in.storage || range.stand_in.storage->lacks_memory()) return;
+    if (!restored.insert(view.storage.get()).second) return;
     const TensorData source{range.original, DType::u8, bytes_between(range.begin, range.end)};
     Pending restoring = (range.is_blank ? make_fill(range.stand_in, 0) : make_copy(range.stand_in, source)).run({});
     try {

@@ -37,7 +37,7 @@ class Scratch {
 
   void include(const TensorData& view);
 
-  std::unordered_map<const Storage*, Range> ranges_;
+  std::unordered_map<Storage*, Range> ranges_;
 };
 
 }  // namespace safetile::detail::tuning

@@ -43,6 +43,8 @@ struct Pending {
   bool is_sequence = false;  ///< It has steps, in place of a ticket and an outcome.
   std::vector<Pending> steps{};
 
+  /// For a sequence, which stays flat.
+  void add_step(Pending step);
   bool is_ready() const;
   /// Waits and throws the failure, if there was one. Only the first call is valid.
   std::vector<TensorData> collect();
@@ -80,6 +82,7 @@ class TaskHandle {
   Pending run(Location where);
   /// Passes the task to a new owner.
   Task* release();
+  const Task& task() const { return live(); }
 
  private:
   struct WarnAndDelete {

@@ -1,0 +1,90 @@
+#include <safetile/kernels/map.hpp>
+#include <safetile/kernels/rms_norm.hpp>
+
+#include "tests/fusion/compare.hpp"
+#include "tests/fusion/kernels.hpp"
+
+namespace safetile::test {
+namespace {
+
+TEST_CASE("a producer goes into a reduction, whose padding it does not change") {
+  ON_EACH_DEVICE(device);
+  check_fusion(device, [](Tensors& make) {
+    const auto t = make.scratch({10, 75});
+    return kernels::map(t, [](auto x) { return exp(x); }, make.random({10, 75}))
+        .then(launch(row_sum, partition(make.random({10, 1})), t));
+  }, 1, summing);
+}
+
+TEST_CASE("a residual that is kept is stored by the norm that reads it", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  check_fusion(device, [](Tensors& make) {
+    const auto stream = make.random({70, 90});
+    const auto normed = make.scratch({70, 90});
+    return launch(accumulate, partition(stream), make.random({70, 90}))
+        .then(kernels::rms_norm(normed, stream, make.random({90})))
+        .then(launch(scale<>, partition(make.random({70, 90})), normed, 0.7F));
+  }, 1, summing);
+}
+
+TEST_CASE("a reduction is computed where a broadcast of it is read") {
+  ON_EACH_DEVICE(device);
+  check_fusion(device, [](Tensors& make) {
+    const auto x = make.random({9, 60});
+    const auto sums = make.scratch({9, 1});
+    return launch(row_sum, partition(sums), x)
+        .then(launch(add<>, partition(make.random({9, 60})), x, sums.broadcast_to({9, 60})));
+  }, 1, summing);
+}
+
+TEST_CASE("a producer is repeated in each of its consumers") {
+  ON_EACH_DEVICE(device);
+  const Fusion fusion = compare(device, [](Tensors& make) {
+    const auto t = make.scratch({40, 40});
+    return launch(scale<>, partition(t), make.random({40, 40}), 3)
+        .then(launch(matmul<>, partition(make.random({40, 70})), t, make.random({40, 70})))
+        .then(launch(matmul<>, partition(make.random({70, 40})), make.random({70, 40}), t));
+  });
+  INFO(fusion.report.text());
+  CHECK(fusion.launches <= 2);
+  CHECK(fusion.report.temporaries_removed == 1);
+  CHECK(fusion.error <= summing);
+}
+
+TEST_CASE("kernels with no formula fuse where one loads the very tile that the other stores") {
+  ON_EACH_DEVICE(device);
+  check_fusion(device, [](Tensors& make) {
+    const auto t = make.scratch({7, 100});
+    const auto u = make.scratch({7, 100});
+    return launch(running_sum, partition(t), make.random({7, 100}))
+        .then(launch(running_sum, partition(u), t))
+        .then(launch(softmax<>, partition(make.random({7, 100})), u));
+  }, 1, summing);
+}
+
+TEST_CASE("bias, activation and residual become a product's epilogue", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  check_fusion(device, [](Tensors& make) {
+    const auto t = make.scratch<f16>({72, 80});
+    const auto u = make.scratch<f16>({72, 80});
+    const auto y = make.random<f16>({72, 80});
+    return launch(matmul<f16, 64>, partition(t), make.random<f16>({72, 56}), make.random<f16>({56, 80}))
+        .then(launch(add<f16>, partition(u), t, make.random<f16>({80}).broadcast_to({72, 80})))
+        .then(kernels::map(t, [](auto x) { return max(x, x * 0.1); }, u))
+        .then(launch(add<f16>, partition(y), t, make.random<f16>({72, 80})));
+  }, 1);
+}
+
+TEST_CASE("both operands of a product may be computed in its loop, with a ragged depth", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  check_fusion(device, [](Tensors& make) {
+    const auto a = make.scratch<f16>({72, 56});
+    const auto b = make.scratch<f16>({80, 56});
+    return kernels::map(a, [](auto x) { return x + 1; }, make.random<f16>({72, 56}))
+        .then(launch(scale<f16>, partition(b), make.random<f16>({80, 56}), 0.3F))
+        .then(launch(matmul<f16, 64>, partition(make.random<f16>({72, 80})), a, b.transpose()));
+  }, 1, 1e-3);
+}
+
+}  // namespace
+}  // namespace safetile::test
