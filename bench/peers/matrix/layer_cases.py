@@ -128,6 +128,30 @@ def gated_mlp(tokens: int, n: int, k: int) -> Work:
     return Work(4 * tokens * n * k, expect_rows(h, reference), ours, [Peer("cuBLAS", unfused)])
 
 
+def layer(a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.gelu(a @ b + bias, approximate="tanh") + residual
+
+
+def fused_layer(side: int) -> Work:
+    y, a, b, bias, residual = (
+        empty(side, side),
+        normal(side, side),
+        normal(side, side),
+        normal(side),
+        normal(side, side),
+    )
+    a /= side**0.5
+
+    def reference(rows: torch.Tensor) -> torch.Tensor:
+        return layer(a[rows].double(), b.double(), bias.double(), residual[rows].double())
+
+    def compiled() -> Mapping[str, Launch]:
+        return {"": partial(torch.compile(layer, dynamic=False), a, b, bias, residual)}
+
+    ours = Call("fused_layer", [(y, a, b, bias, residual)])
+    return Work(2 * side**3, expect_rows(y, reference), ours, [Peer("torch.compile", compiled)])
+
+
 def cases() -> Iterator[Case]:
     make = partial(block_scaled, WIDTH)
     yield Case(f"block_scaled/{WIDTH}", make, {("cuBLASLt", "Triton"): 0.7}, compiled={"Triton": "block_scaled"})
@@ -137,3 +161,6 @@ def cases() -> Iterator[Case]:
         yield Case("grouped/{}/{}x{}x{}".format(*shape), partial(grouped, *shape), {("grouped", "cuBLAS"): 0.7})
     for tokens in (8192, 2048):
         yield Case(f"gated_mlp/{tokens}x14336x4096", partial(gated_mlp, tokens, 14336, 4096), {("cuBLAS",): 1.05})
+    for side in (4096, WIDTH):
+        compiled = {"torch.compile": f"layer/{side}"}
+        yield Case(f"fused_layer/{side}", partial(fused_layer, side), {("torch.compile",): 1}, compiled=compiled)
