@@ -33,6 +33,7 @@ class Printer : gpu::SourcePrinter {
           masks_[instruction.outputs[0]] = instruction.inputs;
       });
     }
+    find_settled();
     std::vector<std::string> maps;
     for (std::size_t i = 0; i < plan.tensor_maps.size(); ++i)
       maps.push_back(fmt::format("const __grid_constant__ TensorMap map{}", i));
@@ -65,6 +66,24 @@ class Printer : gpu::SourcePrinter {
       reinterpreted_.insert(output);
   }
 
+  // ptxas contracts a product through any copy or change of sign, unless the product itself names its rounding.
+  void find_settled() {
+    std::vector<const Instruction*> instructions;
+    gpu::walk(program().body, [&](const Instruction& instruction) { instructions.push_back(&instruction); });
+    for (std::size_t known = -1; known != settled_.size();) {
+      known = settled_.size();
+      for (auto last = instructions.rbegin(); last != instructions.rend(); ++last) {
+        const Instruction& instruction = **last;
+        if (instruction.code != Code::compute && instruction.code != Code::move) continue;
+        const Opcode opcode = instruction.opcode;
+        const bool passes_on = instruction.code == Code::move || opcode == Opcode::select || opcode == Opcode::neg ||
+                               opcode == Opcode::abs || opcode == Opcode::bitcast;
+        if (opcode == Opcode::settle || (passes_on && settled_.contains(instruction.outputs[0])))
+          settled_.insert(instruction.inputs.begin(), instruction.inputs.end());
+      }
+    }
+  }
+
   std::string shuffle(const Instruction& instruction) const {
     const DType type = dtype(instruction.inputs[0]);
     const DType moved = size_of(type) == 8 ? DType::u64 : DType::u32;
@@ -77,6 +96,10 @@ class Printer : gpu::SourcePrinter {
 
   std::string compute(const Instruction& instruction) const {
     std::vector<std::string> inputs = names(instruction.inputs);
+    const DType result = dtype(instruction.outputs[0]);
+    if (instruction.opcode == Opcode::settle) return inputs[0];
+    if (instruction.opcode == Opcode::mul && is_float(result) && settled_.contains(instruction.outputs[0]))
+      return fmt::format("__{}mul_rn({}, {})", result == DType::f32 ? 'f' : 'd', inputs[0], inputs[1]);
     // ptxas 13.0 folds the conversion of a choice between two integers' bits as if it were of their values. A
     // product with 1 stops that.
     if (instruction.opcode == Opcode::cast && reinterpreted_.contains(instruction.inputs[0])) {
@@ -87,7 +110,7 @@ class Printer : gpu::SourcePrinter {
       const gpu::Regs& mask = masks_.at(instruction.inputs[0]);
       return fmt::format("st_and_or({}, {}, {})", name(mask[0]), name(mask[1]), inputs[1]);
     }
-    return gpu::expression(instruction.opcode, dtype(instruction.outputs[0]), dtype(instruction.inputs.back()), inputs);
+    return gpu::expression(instruction.opcode, result, dtype(instruction.inputs.back()), inputs);
   }
 
   std::string value(const Instruction& instruction) const override {
@@ -110,6 +133,7 @@ class Printer : gpu::SourcePrinter {
   std::string statement(const Instruction& instruction) const override { return asm_statement(program(), instruction); }
 
   std::set<Reg> reinterpreted_;     // Floats made by a bitcast.
+  std::set<Reg> settled_;           // Values that a `settle` wants rounded.
   std::map<Reg, gpu::Regs> masks_;  // Words that a constant has masked, with the inputs of that.
 };
 
