@@ -47,17 +47,18 @@ Tile<float, S...> gelu(const Tile<float, S...>& x) {
   return x * fast::recip(1 + fast::exp(x * (-slope - slope * 0.044715 * x * x)));
 }
 
-using Rows = Ref<bf16, dyn, dyn>;
+using OperandRef = Ref<bf16, dyn, dyn>;
 
-inline const Kernel add_bias{"add_bias", [](Mut<bf16, 8, 256> y, Rows x, Ref<bf16, dyn> bias) {
+inline const Kernel add_bias{"add_bias", [](Mut<bf16, 8, 256> y, OperandRef x, Ref<bf16, dyn> bias) {
   y.store(x.load_like(y) + load_tile<256>(bias, {y.index(1)}));
 }};
 inline const Kernel activate{
-    "gelu", [](Mut<bf16, 8, 256> y, Rows x) { y.store(cast<bf16>(gelu(cast<float>(x.load_like(y))))); }};
-inline const Kernel add_residual{"add_residual", [](Mut<bf16, 8, 256> y, Rows x, Rows residual) {
+    "gelu", [](Mut<bf16, 8, 256> y, OperandRef x) { y.store(cast<bf16>(gelu(cast<float>(x.load_like(y))))); }};
+inline const Kernel add_residual{"add_residual", [](Mut<bf16, 8, 256> y, OperandRef x, OperandRef residual) {
   y.store(x.load_like(y) + residual.load_like(y));
 }};
-inline const Kernel whole_layer{"layer", [](Mut<bf16, 128, 256> y, Rows a, Rows b, Ref<bf16, dyn> bias, Rows residual) {
+inline const Kernel whole_layer{
+    "layer", [](Mut<bf16, 128, 256> y, OperandRef a, OperandRef b, Ref<bf16, dyn> bias, OperandRef residual) {
   Tile<float, 128, 256> sum = 0;
   for (const auto k : range(ceil_div(a.extent(1), 64)))
     sum = mma(load_tile<128, 64>(a, {y.index(0), k}), load_tile<64, 256>(b, {k, y.index(1)}), sum);

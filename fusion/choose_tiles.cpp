@@ -29,11 +29,12 @@ std::vector<TileChoice> tiles_for_product(const Machine& machine, const Exprs& c
   const bool is_narrow = size_of(product->args[0]->dtype) <= 2;
   const bool is_roomy = !machine.is_gpu() || (is_narrow && machine.shared_bytes >= 200 * 1024);
   std::vector<TileChoice> choices;
-  for (const int most_rows : {128, 64}) {
+  for (const auto& [most_rows, most_columns] : {std::pair(128, 128), std::pair(64, 128), std::pair(64, 256)}) {
     if (most_rows > 64 && machine.is_gpu() && !is_narrow) continue;
+    if (most_columns > 128 && (columns < 0 || coordinates[columns]->number <= 128)) continue;
     ir::Shape tile(coordinates.size(), 1);
     if (rows >= 0) tile[rows] = std::max(tile_for(coordinates[rows]->number, most_rows), 16);
-    if (columns >= 0) tile[columns] = std::max(tile_for(coordinates[columns]->number, 128), 16);
+    if (columns >= 0) tile[columns] = std::max(tile_for(coordinates[columns]->number, most_columns), 16);
     choices.push_back({tile, is_roomy ? most_rows : 32});
   }
   return choices;

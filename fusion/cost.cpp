@@ -134,6 +134,14 @@ class Program {
   std::set<ir::Value> multiplied_;
 };
 
+/// In bytes a cycle. A GPU's memory needs a quarter of its processors to be busy, and a CPU's a few cores.
+double bandwidth(const Machine& machine, double programs) {
+  const double processors = machine.processors;
+  if (!machine.is_gpu()) return 3 * std::min({programs, processors, 10.0});
+  return library::machine_for(machine.processors, machine.shared_bytes, DType::f32).memory_bytes *
+         std::min(4 * programs, processors);
+}
+
 double memory_bytes(const Stage& stage, const Description& description) {
   double bytes = 0;
   for (int i = 0; i < stage.parameter_count(); ++i) {
@@ -157,9 +165,8 @@ double estimate_cycles(const Machine& machine, const Stage& stage, const Descrip
   const double waves = std::ceil(programs / machine.processors);
   double busy = waves * (std::hypot(program.arithmetic, program.products, program.transfers) + 20);
   if (machine.is_gpu()) busy = std::max(busy, std::ceil(waves / 8) * program.waiting);
-  const double bandwidth = library::machine_for(machine.processors, machine.shared_bytes, DType::f32).memory_bytes;
-  const double memory = std::min(memory_bytes(stage, description), programs * program.bytes) /
-                        (bandwidth * std::min(4 * programs, real(machine.processors)));
+  const double memory =
+      std::min(memory_bytes(stage, description), programs * program.bytes) / bandwidth(machine, programs);
   return machine.launch_cycles() + library::overlapped(busy, memory);
 }
 

@@ -116,6 +116,7 @@ Expr Elements::leaf(const ir::Op& op, const Exprs& position) {
     case Opcode::extent: return formulas_.index(stage_.view(about.parameter).layout.extents[about.axis]);
     default: {
       const Operand& operand = stage_.operands[about.parameter];
+      if (operand.value) return formulas_.constant(dtype, *operand.value);
       return operand.scalar >= 0 ? formulas_.argument(dtype, operand.scalar)
                                  : formulas_.constant(dtype, operand.chunk_length);
     }

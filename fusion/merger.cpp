@@ -119,7 +119,17 @@ Pair Merger::pair_of(const Unit& producer, const Unit& consumer, const Schedule*
 }
 
 std::shared_ptr<Unit> Merger::apply(Rule rule, const Pair& pair, const Unit& producer, const Unit& consumer) {
-  Stage stage = within_limits([&] { return stage_by(rule, pair); });
+  Stage stage;
+  try {
+    stage = within_limits([&] { return stage_by(rule, pair); });
+  } catch (const Refusal& refusal) {
+    // Only a change to what the producer reads makes a race of every way to join them.
+    const auto is_overwritten = [&](const Touch& touch) {
+      return touch.reads && (touch.writes || consumer.writes(touch.view));
+    };
+    if (refusal.reason != Reason::race || std::ranges::any_of(producer.touches, is_overwritten)) throw;
+    throw Refusal{Reason::form, "it reads elements that other programs of the producer write"};
+  }
   if (rule == Rule::push || rule == Rule::concatenate) {
     for (int mut = stage.parameter_count() - 1; mut >= 0; --mut) {
       const View view = stage.view(mut);

@@ -55,7 +55,7 @@ class Planner {
     for (const auto& unit : schedule_) replaced += std::ranges::count(fused, unit) == 0 ? unit->cycles : 0;
     const double loss = cycles_of(fused) - cycles_of(schedule_);
     if (loss > tolerance * replaced && !pipeline_.options.ignore_costs)
-      throw Refusal{Reason::cost, fmt::format("one launch would take about {:.1f} times as long", 1 + loss / replaced)};
+      throw Refusal{Reason::cost, fmt::format("one launch would take about {:.0f}% longer", 100 * loss / replaced)};
   }
 
   void note(std::size_t producer, std::size_t consumer, const Refusal& refusal) {

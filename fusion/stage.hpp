@@ -3,6 +3,7 @@
 
 #include <safetile/options.hpp>
 
+#include <optional>
 #include <vector>
 
 #include "fusion/view.hpp"
@@ -16,7 +17,9 @@ struct Operand {
   View view{};
   PartitionMap partition{};
   Bits chunk_length = 0;
-  int scalar = -1;  ///< Its number among the pipeline's Scalars, whose values a plan never sees.
+  int scalar = -1;  ///< Its number among the pipeline's Scalars.
+  /// A plan sees a Scalar's value only if that counts the turns of a loop.
+  std::optional<Bits> value{};
 
   friend bool operator==(const Operand&, const Operand&) = default;
 };

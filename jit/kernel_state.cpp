@@ -38,6 +38,7 @@ KernelState::KernelState(ir::Function traced, bool writes_scratch)
       contract_(ir::Contract::extract(traced)),
       function_(std::make_shared<const ir::Function>(std::move(traced))),
       uses_(find_uses(*function_)),
+      loop_counts_(find_loop_counts(*function_)),
       has_mma_(ir::contains(function_->body, Opcode::mma)),
       lane_profile_(*function_) {
   if (writes_scratch) std::ranges::replace(uses_, Use::update, Use::overwrite);

@@ -31,6 +31,7 @@ class KernelState {
   const ir::Function& function() const { return *function_; }
   const ir::Contract& contract() const { return contract_; }
   Use use_of(std::size_t parameter) const { return uses_[parameter]; }
+  bool counts_turns(std::size_t parameter) const { return loop_counts_[parameter]; }
   bool has_mma() const { return has_mma_; }
   const ir::LaneProfile& lane_profile() const { return lane_profile_; }
   RecentLaunches& recent_launches() { return recent_launches_; }
@@ -62,6 +63,7 @@ class KernelState {
   ir::Contract contract_;
   std::shared_ptr<const ir::Function> function_;
   std::vector<Use> uses_;
+  std::vector<bool> loop_counts_;
   bool has_mma_;
   ir::LaneProfile lane_profile_;
 

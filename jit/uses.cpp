@@ -55,4 +55,24 @@ std::vector<Use> find_uses(const ir::Function& traced) {
   return uses;
 }
 
+std::vector<bool> find_loop_counts(const ir::Function& traced) {
+  const Definitions definitions = ir::find_definitions(traced);
+  std::vector<bool> is_count(traced.parameters.size());
+  std::vector<bool> is_seen(definitions.size());
+  ir::Values waiting;
+  ir::walk(traced.body, [&](const ir::Op& op) {
+    if (op.code == Opcode::for_loop) waiting.push_back(op.operands[0]);
+  });
+  while (!waiting.empty()) {
+    const ir::Value value = waiting.back();
+    const ir::Op* const op = definitions[value];
+    waiting.pop_back();
+    if (op == nullptr || is_seen[value] || is_float(traced.type(value).dtype)) continue;
+    is_seen[value] = true;
+    if (op->code == Opcode::argument) is_count[op->attributes.parameter] = true;
+    if (ir::is_elementwise(op->code)) waiting.insert(waiting.end(), op->operands.begin(), op->operands.end());
+  }
+  return is_count;
+}
+
 }  // namespace safetile::detail

@@ -48,6 +48,7 @@ void Outline::add_launch(const HeldLaunch& launch) {
     } else {
       entry.operands.push_back({.scalar = static_cast<int>(scalars_.size())});
       scalars_.push_back(launch.scalar(i));
+      if (kernel->counts_turns(i) && !arguments[i].param) entry.operands.back().value = arguments[i].scalar;
     }
   }
   const auto& [schedule, warps, stages, cluster, fast_accumulation] = settings.options;
@@ -59,6 +60,7 @@ void Outline::add_launch(const HeldLaunch& launch) {
 
 void Outline::add_to_key(const fusion::Operand& operand) {
   const auto& [storage, dtype, layout] = operand.view;
+  key_.insert(key_.end(), {operand.value.has_value(), static_cast<std::int64_t>(operand.value.value_or(0))});
   const auto& [grid_axis, cyclic_axes, chunked_axes, is_along] = operand.partition;
   key_.insert(key_.end(), {storage, static_cast<int>(dtype), layout.rank, layout.offset, cyclic_axes, chunked_axes,
                            is_along, static_cast<std::int64_t>(operand.chunk_length)});

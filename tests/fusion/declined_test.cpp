@@ -36,11 +36,11 @@ TEST_CASE("an update in place by a transpose stays apart") {
   }, Reason::race);
 }
 
-const Kernel counted_copy{"counted_copy", [](Mut<float, 8, 32> y, Rows<> x, Atomic<int, dyn> programs) {
+const Kernel counted_copy{"counted_copy", [](Mut<float, 8, 32> y, OperandRef<> x, Atomic<int, dyn> programs) {
   atomic_add(programs, {iota<1>()}, 1, all);
   y.store(x.load_like(y));
 }};
-const Kernel checked_copy{"checked_copy", [](Mut<float, 8, 32> y, Rows<> x, Scalar<float> limit) {
+const Kernel checked_copy{"checked_copy", [](Mut<float, 8, 32> y, OperandRef<> x, Scalar<float> limit) {
   check(x.load_like(y) < limit, "too large");
   y.store(x.load_like(y));
 }};

@@ -12,11 +12,11 @@ namespace {
 constexpr FuseOptions online{.online_reductions = true};
 
 template <class T>
-using Batches = Ref<T, dyn, dyn, dyn>;
+using Heads = Ref<T, dyn, dyn, dyn>;
 
 /// With a window above 0, a query sees only so many keys, up to its own.
 template <class T>
-const Kernel scores{"scores", [](Mut<T, 1, 64, 32> s, Batches<T> q, Batches<T> k, Scalar<float> gain, Index window) {
+const Kernel scores{"scores", [](Mut<T, 1, 64, 32> s, Heads<T> q, Heads<T> k, Scalar<float> gain, Index window) {
   Tile<float, 64, 32> sum = 0;
   for (const auto d : range(ceil_div(q.extent(2), 32))) {
     sum = mma(load_tile<64, 32>(q[s.index(0)], {s.index(1), d}),
@@ -27,7 +27,7 @@ const Kernel scores{"scores", [](Mut<T, 1, 64, 32> s, Batches<T> q, Batches<T> k
 }};
 
 template <class T>
-const Kernel weigh{"weigh", [](Mut<T, 1, 32, 32> o, Batches<T> p, Batches<T> v) {
+const Kernel weigh{"weigh", [](Mut<T, 1, 32, 32> o, Heads<T> p, Heads<T> v) {
   Tile<float, 32, 32> sum = 0;
   for (const auto k : range(ceil_div(p.extent(2), 32)))
     sum =
@@ -35,7 +35,7 @@ const Kernel weigh{"weigh", [](Mut<T, 1, 32, 32> o, Batches<T> p, Batches<T> v) 
   o[0].store(cast<T>(sum));
 }};
 
-const Kernel softmax_in_passes{"softmax", [](Mut<float, 1, 1, dyn> y, Batches<float> x) {
+const Kernel softmax_in_passes{"softmax", [](Mut<float, 1, 1, dyn> y, Heads<float> x) {
   const auto row = x[y.index(0)][y.index(1)];
   const auto pieces = [&] { return range(ceil_div(row.extent(0), 64)); };
   const auto load = [&](const Index& piece) { return load_tile<64>(row, {piece}, pad(minus_infinity)); };
@@ -94,7 +94,7 @@ TEST_CASE("without the option attention keeps its rounding, and the report names
 
 /// Reduces `term(x, centre)` over each row, padding left out.
 template <class Term, bool Maximum = false>
-const Kernel over_rows{"over_rows", [](Mut<float, 2, 1> y, Rows<> x, Rows<> centre) {
+const Kernel over_rows{"over_rows", [](Mut<float, 2, 1> y, OperandRef<> x, OperandRef<> centre) {
   constexpr float identity = Maximum ? minus_infinity : 0;
   Tile<float, 2, 256> totals = identity;
   for (const auto k : range(ceil_div(x.extent(1), 256))) {
@@ -119,7 +119,7 @@ View<float, 2> rising_rows(Tensors& make, int columns) {
 
 TEST_CASE("log-sum-exp in three launches is one pass, which does not overflow") {
   ON_EACH_DEVICE(device);
-  static const Kernel finish{"finish", [](Mut<float, 64, 1> y, Rows<> top, Rows<> total) {
+  static const Kernel finish{"finish", [](Mut<float, 64, 1> y, OperandRef<> top, OperandRef<> total) {
     y.store(top.load_like(y) + log(total.load_like(y)));
   }};
   check_fusion(device, [](Tensors& make) {

@@ -85,7 +85,7 @@ TEST_CASE("a cyclic partition, a gather and a masked store fuse") {
 
 TEST_CASE("small launches that share nothing run side by side, whatever their grids", "[sanitize]") {
   ON_EACH_DEVICE(device);
-  static const Kernel count{"count", [](Atomic<int, dyn> total, Rows<> x) {
+  static const Kernel count{"count", [](Atomic<int, dyn> total, OperandRef<> x) {
     atomic_add(total, {iota<1>() * 0}, cast<int>(reshape<1>(load_tile<1, 1>(x, {program_id(0), 0}) > 0)), all);
   }};
   check_fusion(device, [](Tensors& make) {

@@ -11,14 +11,14 @@ namespace {
 
 using Matrix = View<float, 2>;
 
-const Kernel shifted{"shifted", [](Mut<float, 5, 16> y, Rows<> x, Index down) {
+const Kernel shifted{"shifted", [](Mut<float, 5, 16> y, OperandRef<> x, Index down) {
   y.store(load_at<5, 16>(x, {y.origin(0) + down, y.origin(1) - 3}, pad(0.5F)) - y.load());
 }};
-const Kernel reversed_pieces{"reversed_pieces", [](Mut<float, 3, dyn> y, Rows<> x) {
+const Kernel reversed_pieces{"reversed_pieces", [](Mut<float, 3, dyn> y, OperandRef<> x) {
   for (const auto piece : range(ceil_div(y.extent(1), 16) - 1, -1, -1))
     store_tile(y, {0, piece}, load_tile<3, 16>(y, {0, piece}) * 0.5F + load_tile<3, 16>(x, {y.index(0), piece}));
 }};
-const Kernel two_outputs{"two_outputs", [](Mut<float, 8, 8> y, Mut<float, 8, 8> z, Rows<> x) {
+const Kernel two_outputs{"two_outputs", [](Mut<float, 8, 8> y, Mut<float, 8, 8> z, OperandRef<> x) {
   y.store(abs(x.load_like(y)));
   store_tile(z, {0, 0}, x.load_like(y) + 1, mask(x.load_like(y) > 0.123F));
 }};

@@ -37,6 +37,21 @@ TEST_CASE("a reduction is computed where a broadcast of it is read") {
   }, 1, summing);
 }
 
+TEST_CASE("a loop that a Scalar counts is planned anew for each count") {
+  static const Kernel first_columns{"first_columns", [](Mut<float, 4, 1> y, OperandRef<> x, Scalar<int> count) {
+    Tile<float, 4, 1> sums = 0;
+    for (const auto k : range(count)) sums += load_tile<4, 1>(x, {y.index(0), k});
+    y.store(sums);
+  }};
+  const int count = GENERATE(7, 3, 1, 0, -2, 7);
+  check_fusion(Device::reference(), [&](Tensors& make) {
+    const auto x = make.random({9, 60});
+    const auto sums = make.scratch({9, 1});
+    return launch(first_columns, partition(sums), x, count)
+        .then(launch(add<>, partition(make.random({9, 60})), x, sums.broadcast_to({9, 60})));
+  }, 1, summing);
+}
+
 TEST_CASE("a producer is repeated in each of its consumers") {
   ON_EACH_DEVICE(device);
   const Fusion fusion = compare(device, [](Tensors& make) {

@@ -139,6 +139,8 @@ class PipelineGenerator {
   Plan make_plan(int depth) {
     const int kind = depth == 0 ? 0 : below(4);
     Plan plan = kind < 2 ? make_step() : make_pair(depth, kind == 2);
+    if (device_kernels_ && kind >= 2 && below(3) == 0)
+      plan.build = [build = plan.build](World& world) { return fuse(build(world)); };
     if (device_kernels_ && below(8) == 0) {
       // The graph is gone before its replays are queued.
       plan.build = [build = plan.build](World& world) {
