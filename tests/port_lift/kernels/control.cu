@@ -232,3 +232,11 @@ __global__ void edges_of_a_private_array(int* out, const int* in) {
   }
   out[i] = own[5] + own[2] + (before < 256 ? 1 : 100);
 }
+
+__global__ void rows_at_given_strides(float* out, int rows, int row_stride, int length, int step) {
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  float total = 0;
+  for (int i = 0; i < length; ++i) total += out[row * row_stride + i * step];
+  for (int i = 0; i < length; ++i) out[row * row_stride + i * step] += total;
+}

@@ -12,6 +12,7 @@ namespace safetile::detail::port::lifter {
 namespace {
 
 constexpr std::int64_t lane_steps = 4'000'000;
+constexpr int samples = 5;
 
 // Whether a lane runs: `maybe` under a condition on data.
 enum class Runs : char { no, maybe, yes };
@@ -60,7 +61,10 @@ class Trial {
  private:
   Cell parameter(const Node& node) const {
     if (is_float(node.type)) return {node.id, Certainty::data};
-    const std::array<std::int64_t, 4> sizes{8192, 128, 512 * (1 + node.id % 3), 512 * (3 - node.id % 3)};
+    // Strides that the caller gives must be unlike, or their small multiples would meet.
+    constexpr std::array<std::int64_t, 8> primes{8191, 12289, 10007, 14009, 9001, 11003, 13001, 15013};
+    const std::array<std::int64_t, samples> sizes{8192, 128, 512 * (1 + node.id % 3), 512 * (3 - node.id % 3),
+                                                  primes[node.id % 8]};
     return {size_of(node.type) == 1 ? 1 : sizes[sample_], Certainty::sampled};
   }
 
@@ -238,7 +242,7 @@ RacingAccess describe(const Kernel& kernel, const Touch& touch) {
 // Sample sizes may break what the kernel assumes, so a race that depends on them must show at all of them.
 void refuse_races(const Kernel& kernel, int buffer) {
   std::optional<Race> found;
-  for (int sample = 0; sample < 4; ++sample) {
+  for (int sample = 0; sample < samples; ++sample) {
     const Trial trial(kernel, sample, buffer);
     if (!trial.race && trial.is_telling()) return;
     if (!found) found = trial.race;
