@@ -198,13 +198,11 @@ std::shared_ptr<Unit> Merger::generate_online(const std::vector<Output>& outputs
   sums = form.rewritten_sums;
   std::shared_ptr<Unit> best;
   Refusal refusal;
-  for (const auto& [tile, keys] :
-       tiles_for_reductions(formulas_, pipeline_.steps[steps.back()].machine, outputs.front().view, form.formulas)) {
+  const Machine& machine = pipeline_.steps[steps.back()].machine;
+  for (const TileChoice& choice : tiles_for_reductions(formulas_, machine, outputs.front().view, form.formulas)) {
     try {
-      const auto unit = unit_of(within_limits([&, &shape = tile, piece = keys] {
-        return generate(formulas_, outputs, form.formulas, shape, piece, where);
-      }),
-                                steps);
+      const auto write = [&] { return generate(formulas_, outputs, form.formulas, choice.tile, choice.keys, where); };
+      const auto unit = unit_of(within_limits(write), steps);
       if (!best || unit->cycles < best->cycles) best = unit;
     } catch (const Refusal& error) {
       refusal = error;

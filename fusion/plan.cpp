@@ -138,7 +138,8 @@ class Planner {
              unit.cycles < small_launches * pipeline_.steps[unit.steps[0]].machine.launch_cycles();
     };
     sweep([&](std::size_t second) {
-      for (std::size_t first = second; is_small(second) && first-- > 0 && second - first <= side_by_side_reach;) {
+      for (std::size_t back = 1; is_small(second) && back <= std::min(second, side_by_side_reach); ++back) {
+        const std::size_t first = second - back;
         if (is_small(first) && !schedule_[first]->conflicts_with(*schedule_[second]) &&
             merge(first, second, {Rule::concatenate}))
           return;

@@ -72,7 +72,7 @@ TEST_CASE("every exact operation gives the reference's bits on special values") 
         values.push_back(special[i / period % special.size()]);
       inputs.push_back(sketch.input(Array::of(type, values)));
     }
-    for (int number = 0; number <= static_cast<int>(Opcode::require); ++number) {
+    for (int number = 0; number <= static_cast<int>(Opcode::settle); ++number) {
       const auto code = static_cast<Opcode>(number);
       const ir::OpInfo& about = ir::info(code);
       if (about.form != ir::Form::map && about.form != ir::Form::compare) continue;
