@@ -72,7 +72,8 @@ TEST_CASE("the gathers of packed taps and of bundled groups need no checks") {
   CHECK(uses(compile_cleanly(library::convolution_kernel<Body>(geometry), "sm_90a"), "mma.sync"));
 
   using Bundles = library::Convolve<library::Bundled, 1, 8, 16, 32, 32, library::Unchanged, bf16, bf16>;
-  const auto& bundled = library::convolution_kernel<Bundles>({geometry.sweeps, 3, 3, 4, 4});
+  const library::FilterGeometry grouped{geometry.sweeps, 3, 3, 4, 4};
+  const auto& bundled = library::convolution_kernel<Bundles>(grouped);
   CHECK(uses(compile_cleanly(bundled, "sm_90a", {.schedule = Schedule::multistage}), "cp.async.cg"));
 }
 
