@@ -33,6 +33,8 @@ function(safetile_sanitize target folder)
 endfunction()
 if(SAFETILE_SANITIZE)
   target_link_options(safetile PUBLIC -fsanitize=${SAFETILE_SANITIZE})
+else()
+  target_link_options(safetile PRIVATE LINKER:--no-undefined)
 endif()
 
 # Makes the object library safetile_<name> from every source below the current folder.

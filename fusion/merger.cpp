@@ -92,7 +92,7 @@ Schedule Merger::unfused() {
       schedule.push_back(unit_of(std::move(stage), {index++}));
       continue;
     }
-    Unit unit{.steps = {index++}, .reaches_anything = step.reaches_anything};
+    Unit unit{.steps = {index++}, .reaches_anything = step.reaches_anything, .has_side_effects = step.has_side_effects};
     for (const View& view : step.tensors) unit.touches.push_back({view});
     schedule.push_back(std::make_shared<Unit>(std::move(unit)));
   }

@@ -18,7 +18,8 @@ struct Pipeline {
     std::string why_not{};
     std::vector<View> tensors{};  ///< What such a step may read and write.
     bool reaches_anything = false;
-    int queue = 0;  ///< Equal for steps on one device and stream.
+    bool has_side_effects = false;  ///< Such steps keep their order.
+    int queue = 0;                  ///< Equal for steps on one device and stream.
     Machine machine{};
   };
 

@@ -25,6 +25,7 @@ bool Unit::consumes(const Unit& earlier) const {
 }
 
 bool Unit::conflicts_with(const Unit& other) const {
+  if (has_side_effects && other.has_side_effects) return true;
   return reaches_anything || other.reaches_anything || std::ranges::any_of(touches, [&](const Touch& own) {
     return ((own.reads || own.writes) && other.writes(own.view)) || (own.writes && other.reads(own.view));
   });

@@ -15,6 +15,7 @@ struct Unit {
   std::shared_ptr<const DescribedStage> kernel{};
   std::vector<Touch> touches{};
   bool reaches_anything = false;
+  bool has_side_effects = false;
   double cycles = 0;
 
   bool reads(const View& view) const;

@@ -10,6 +10,7 @@
 #include "ir/scalar.hpp"
 
 namespace safetile::detail::ir {
+namespace {
 
 class ContractExtractor {
  public:
@@ -27,7 +28,7 @@ class ContractExtractor {
   void extract(Block& block) {
     block.ops.remove_if([&](Op& op) {
       if (op.code == Opcode::require && known_[op.operands[0]]) {
-        contract.requirements_.push_back({step_of(op.operands[0]), guards_, {op.location, op.attributes.text}});
+        contract.requirements.push_back({step_of(op.operands[0]), guards_, {op.location, op.attributes.text}});
         return true;
       }
       if (op.code == Opcode::require && op.attributes.bits == 0) {
@@ -63,8 +64,8 @@ class ContractExtractor {
       step.inputs[i] = step_of(op.operands[i]);
       step.operand = function_.type(op.operands[i]).dtype;
     }
-    contract.steps_.push_back(step);
-    return steps_[value] = static_cast<int>(contract.steps_.size()) - 1;
+    contract.steps.push_back(step);
+    return steps_[value] = static_cast<int>(contract.steps.size()) - 1;
   }
 
   Function& function_;
@@ -73,6 +74,8 @@ class ContractExtractor {
   std::map<Value, int> steps_;
   std::vector<std::pair<int, bool>> guards_;
 };
+
+}  // namespace
 
 Contract Contract::extract(Function& function) {
   ContractExtractor extractor(function);
@@ -83,10 +86,10 @@ Contract Contract::extract(Function& function) {
 void Contract::enforce(const Function& function, const Invocation& invocation) const {
   // Most contracts are a few steps, and a launch should not allocate for them.
   std::array<Bits, 64> few;
-  std::vector<Bits> many(steps_.size() > few.size() ? steps_.size() : 0);
+  std::vector<Bits> many(steps.size() > few.size() ? steps.size() : 0);
   Bits* const values = many.empty() ? few.data() : many.data();
-  for (std::size_t i = 0; i < steps_.size(); ++i) {
-    const Step& step = steps_[i];
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const Step& step = steps[i];
     switch (step.code) {
       case Opcode::constant: values[i] = step.bits; break;
       case Opcode::extent: values[i] = invocation.arguments[step.parameter].extents[step.axis]; break;
@@ -97,11 +100,11 @@ void Contract::enforce(const Function& function, const Invocation& invocation) c
                              values[step.inputs[2]]);
     }
   }
-  for (const Requirement& requirement : requirements_) {
+  for (const Requirement& requirement : requirements) {
     const auto taken = [&](const auto& guard) { return (values[guard.first] != 0) == guard.second; };
     if (values[requirement.condition] != 0 || !std::ranges::all_of(requirement.guards, taken)) continue;
     std::string message = requirement.check.message;
-    if (const Step& step = steps_[requirement.condition]; info(step.code).form == Form::compare) {
+    if (const Step& step = steps[requirement.condition]; info(step.code).form == Form::compare) {
       constexpr std::array symbols{"==", "!=", "<", "<="};
       message += fmt::format(" ({} {} {} is false)", format_element(step.operand, values[step.inputs[0]]),
                              symbols[static_cast<int>(step.code) - static_cast<int>(Opcode::eq)],

@@ -8,34 +8,30 @@
 
 namespace safetile::detail::ir {
 
-class Contract {
- public:
-  /// Takes every `require` out of a traced function, and numbers its checks.
-  static Contract extract(Function& function);
-
-  /// Throws ShapeError, naming the line and the values compared, for the first requirement that does not hold.
-  void enforce(const Function& function, const Invocation& invocation) const;
-
- private:
-  friend class ContractExtractor;
-
+struct Contract {
   struct Step {
     Opcode code;
     DType result;
     DType operand;
-    std::array<int, 3> inputs;  // Earlier steps.
+    std::array<int, 3> inputs;  ///< Earlier steps.
     int parameter;
     int axis;
     Bits bits;
   };
   struct Requirement {
     int condition;
-    std::vector<std::pair<int, bool>> guards;  // It applies only where these steps have these values.
+    std::vector<std::pair<int, bool>> guards;  ///< It applies only where these steps have these values.
     Check check;
   };
 
-  std::vector<Step> steps_;
-  std::vector<Requirement> requirements_;
+  /// Takes every `require` out of a traced function, and numbers its checks.
+  static Contract extract(Function& function);
+
+  /// Throws ShapeError, naming the line and the values compared, for the first requirement that does not hold.
+  void enforce(const Function& function, const Invocation& invocation) const;
+
+  std::vector<Step> steps;
+  std::vector<Requirement> requirements;
 };
 
 }  // namespace safetile::detail::ir

@@ -1,5 +1,9 @@
 #include "backends/amd/compile.hpp"
 #include "backends/amd/device.hpp"
+#include "backends/amd/driver.hpp"
+#include "backends/amd/support_kernels.hpp"
+#include "backends/gpu/runtime/copy_kernels.hpp"
+#include "backends/gpu/runtime/graph.hpp"
 #include "jit/cache/disk_cache.hpp"
 #include "jit/targets.hpp"
 
@@ -29,11 +33,22 @@ amd::Binary load_for_amd(const ir::Function& traced, const ir::Specialization& s
 
 Device Device::amd(int index) { return detail::amd::open_device(index, detail::load_for_amd); }
 
-bool detail::has_amd_gpu() { return amd::has_gpu(); }
+int detail::count_amd_gpus() { return amd::count_gpus(); }
 
-detail::Artifacts detail::compile_for_amd(const ir::Function& optimized, const ir::Specialization& specialization,
-                                          const gpu::Target& target, const Dump& dump) {
-  return compile_and_dump(optimized, specialization, target, dump).artifacts;
+detail::gpu::Binary detail::compile_for_amd(const ir::Function& optimized, const ir::Specialization& specialization,
+                                            const gpu::Target& target, const Dump& dump) {
+  return compile_and_dump(optimized, specialization, target, dump);
 }
+
+detail::SupportBinaries detail::support_code_for_amd(const gpu::Target& target) {
+  SupportBinaries all;
+  for (const char* source : {gpu::copy_kernels_source, gpu::fault_collector_source, amd::waiter_source})
+    all[source] = amd::compile_support_kernels(source, "support", target);
+  return all;
+}
+
+std::string detail::describe_amd_compiler() { return amd::describe_compiler("gfx942"); }
+
+std::string detail::describe_hip() { return amd::describe_runtime(); }
 
 }  // namespace safetile

@@ -26,27 +26,31 @@ std::vector<std::string> list_checks(const ir::Function& function) {
   return checks;
 }
 
+ir::Specialization best_facts_for(const std::optional<gpu::Target>& chip, const KernelState& kernel,
+                                  ir::Specialization facts) {
+  if (!chip || !chip->warpgroup_matrix || !kernel.has_mma()) facts.even_grid_axes = 0;
+  const std::optional<std::int64_t> few = chip ? kernel.few_programs(facts.options.warps) : std::nullopt;
+  facts.most_programs = few.value_or(ir::Specialization().most_programs);
+  for (std::size_t i = 0; i < facts.arguments.size(); ++i) {
+    if (kernel.is_stride(i)) facts.arguments[i].scalar_divisor = few ? ir::vector_bytes : 1;
+  }
+  return facts;
+}
+
 namespace {
 
 Artifacts compile_for(std::string_view target, const KernelState& kernel, const Options& options) {
+  kernel.require_source("compiled again");
   ir::Function function = kernel.function();
   check_options(function, {}, options);
-  std::optional<gpu::Target> chip = gpu::nvidia_target(target);
-  if (!chip) chip = gpu::amd_target(target);
+  const std::optional<gpu::Target> chip = find_real_gpu_target(target);
   if (!chip && target != "cpu" && target != "reference") {
     ir::refuse(function, {},
                fmt::format("there is no target '{}'; use cpu, reference, gfx90a, gfx942, gfx950, gfx1100, or sm_80 to "
                            "sm_121, such as sm_90a",
                            target));
   }
-  ir::Specialization dense = ir::assume_dense(function.parameters, options);
-  if (!chip || !chip->warpgroup_matrix || !kernel.has_mma()) dense.even_grid_axes = 0;
-  if (const std::optional<ir::Shape> lanes = kernel.lane_profile().lanes(options.warps); lanes && chip) {
-    dense.most_programs = ir::narrow_limit / ir::element_count(*lanes);
-    for (int i = 0; i < std::ssize(dense.arguments); ++i) {
-      if (kernel.lane_profile().is_stride(i)) dense.arguments[i].scalar_divisor = ir::vector_bytes;
-    }
-  }
+  const ir::Specialization dense = best_facts_for(chip, kernel, ir::assume_dense(function.parameters, options));
 
   const Dump dump(function, dense, target);
   Artifacts artifacts;
@@ -55,8 +59,8 @@ Artifacts compile_for(std::string_view target, const KernelState& kernel, const 
   } else {
     function = dump.optimize(function, dense);
     artifacts = !chip            ? compile_for_cpu(function, dense, dump)
-                : chip->is_amd() ? compile_for_amd(function, dense, *chip, dump)
-                                 : compile_for_cuda(function, dense, *chip, dump);
+                : chip->is_amd() ? compile_for_amd(function, dense, *chip, dump).artifacts
+                                 : compile_for_cuda(function, dense, *chip, dump).artifacts;
   }
   artifacts.ir = ir::print(function);
   artifacts.resources.checks = list_checks(function);

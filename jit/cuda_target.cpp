@@ -5,6 +5,9 @@
 #ifdef SAFETILE_HAS_CUDA
 #include "backends/cuda/compile.hpp"
 #include "backends/cuda/device.hpp"
+#include "backends/cuda/driver.hpp"
+#include "backends/gpu/runtime/copy_kernels.hpp"
+#include "backends/gpu/runtime/graph.hpp"
 #include "jit/cache/disk_cache.hpp"
 #endif
 
@@ -40,12 +43,23 @@ cuda::Binary load_for_cuda(const ir::Function& traced, const ir::Specialization&
 
 Device Device::cuda(int index) { return detail::cuda::open_device(index, detail::load_for_cuda); }
 
-bool detail::has_cuda_gpu() { return cuda::has_gpu(); }
+int detail::count_cuda_gpus() { return cuda::count_gpus(); }
 
-detail::Artifacts detail::compile_for_cuda(const ir::Function& optimized, const ir::Specialization& specialization,
-                                           const gpu::Target& target, const Dump& dump) {
-  return compile_and_dump(optimized, specialization, target, cuda::Purpose::inspection, dump).artifacts;
+detail::gpu::Binary detail::compile_for_cuda(const ir::Function& optimized, const ir::Specialization& specialization,
+                                             const gpu::Target& target, const Dump& dump) {
+  return compile_and_dump(optimized, specialization, target, cuda::Purpose::inspection, dump);
 }
+
+detail::SupportBinaries detail::support_code_for_cuda(const gpu::Target& target) {
+  SupportBinaries all;
+  for (const char* source : {gpu::copy_kernels_source, gpu::fault_collector_source})
+    all[source] = cuda::compile_cubin(source, "support", target.name, cuda::Purpose::support).bytes;
+  return all;
+}
+
+std::string detail::describe_nvrtc() { return cuda::describe_nvrtc(); }
+
+std::string detail::describe_cuda_driver() { return cuda::describe_driver(); }
 
 #else
 
@@ -60,13 +74,19 @@ namespace {
 
 Device Device::cuda(int /*index*/) { refuse_without_cuda(); }
 
-bool detail::has_cuda_gpu() { return false; }
+int detail::count_cuda_gpus() { return 0; }
 
-detail::Artifacts detail::compile_for_cuda(const ir::Function& /*optimized*/,
-                                           const ir::Specialization& /*specialization*/, const gpu::Target& /*target*/,
-                                           const Dump& /*dump*/) {
+detail::gpu::Binary detail::compile_for_cuda(const ir::Function& /*optimized*/,
+                                             const ir::Specialization& /*specialization*/,
+                                             const gpu::Target& /*target*/, const Dump& /*dump*/) {
   refuse_without_cuda();
 }
+
+detail::SupportBinaries detail::support_code_for_cuda(const gpu::Target& /*target*/) { refuse_without_cuda(); }
+
+std::string detail::describe_nvrtc() { refuse_without_cuda(); }
+
+std::string detail::describe_cuda_driver() { refuse_without_cuda(); }
 
 #endif
 

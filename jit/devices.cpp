@@ -1,7 +1,9 @@
 // Chooses a device.
 #include <fmt/core.h>
+#include <safetile/dlpack.hpp>
 #include <safetile/errors.hpp>
 
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <optional>
@@ -23,15 +25,33 @@ std::optional<int> index_in(std::string_view name, std::string_view vendor) {
   return parsed.ec == std::errc{} && parsed.ptr == end ? std::optional(index) : std::nullopt;
 }
 
-Device fastest_device() {
-  for (const auto& [is_present, open] :
-       {std::pair(&detail::has_cuda_gpu, &Device::cuda), std::pair(&detail::has_amd_gpu, &Device::amd)}) {
-    try {
-      if (is_present()) return open(0);
-    } catch (const DeviceError& error) {
-      detail::warn("the GPU is not used: ", error.what());
-    }
+constexpr std::array vendors{std::pair(&detail::count_cuda_gpus, &Device::cuda),
+                             std::pair(&detail::count_amd_gpus, &Device::amd)};
+
+std::optional<Device> try_to_open(Device (*open)(int), int index) {
+  try {
+    return open(index);
+  } catch (const DeviceError& error) {
+    detail::warn("the GPU is not used: ", error.what());
+    return std::nullopt;
   }
+}
+
+Device fastest_device() {
+  for (const auto& [count, open] : vendors) {
+    if (const std::optional<Device> gpu = count() > 0 ? try_to_open(open, 0) : std::nullopt) return *gpu;
+  }
+  return detail::fastest_host_device();
+}
+
+std::string_view chosen_name() {
+  const char* const chosen = std::getenv("SAFETILE_DEVICE");
+  return chosen != nullptr ? chosen : "";
+}
+
+}  // namespace
+
+Device detail::fastest_host_device() {
   try {
     return Device::cpu();
   } catch (const DeviceError&) {
@@ -39,11 +59,25 @@ Device fastest_device() {
   }
 }
 
-}  // namespace
+std::optional<detail::gpu::Target> detail::find_real_gpu_target(std::string_view name) {
+  return name.starts_with("gfx") ? gpu::amd_target(name) : gpu::nvidia_target(name);
+}
 
 std::optional<detail::gpu::Target> detail::find_gpu_target(std::string_view name) {
-  if (name == "wave64") return gpu::wave64_target();
-  return name.starts_with("gfx") ? gpu::amd_target(name) : gpu::nvidia_target(name);
+  return name == "wave64" ? gpu::wave64_target() : find_real_gpu_target(name);
+}
+
+Device detail::device_for(dlpack::Device device) {
+  using dlpack::Place;
+  if (device.place == Place::cuda || device.place == Place::cuda_managed) return Device::cuda(device.index);
+  if (device.place == Place::rocm) return Device::amd(device.index);
+  if (!device.is_host()) {
+    throw DeviceError(fmt::format("DLPack's device type {} is none that safetile has; use CUDA, ROCm or host memory",
+                                  static_cast<int>(device.place)));
+  }
+  const std::string_view name = chosen_name();
+  const bool names_gpu = index_in(name, "cuda") || index_in(name, "amd");
+  return name.empty() || names_gpu ? fastest_host_device() : named_device(name);
 }
 
 Device detail::named_device(std::string_view name) {
@@ -58,10 +92,19 @@ Device detail::named_device(std::string_view name) {
 }
 
 Device Device::best() {
-  const char* const chosen = std::getenv("SAFETILE_DEVICE");
-  if (chosen != nullptr && *chosen != '\0') return detail::named_device(chosen);
+  if (const std::string_view name = chosen_name(); !name.empty()) return detail::named_device(name);
   static const Device fastest = fastest_device();
   return fastest;
+}
+
+std::vector<Device> Device::gpus() {
+  std::vector<Device> all;
+  for (const auto& [count, open] : vendors) {
+    for (int index = 0; index < count(); ++index) {
+      if (const std::optional<Device> gpu = try_to_open(open, index)) all.push_back(*gpu);
+    }
+  }
+  return all;
 }
 
 }  // namespace safetile

@@ -10,20 +10,13 @@
 #include <vector>
 
 #include "jit/kernel_state.hpp"
+#include "jit/targets.hpp"
 #include "runtime/graph/rebinding.hpp"
 #include "runtime/hand_back.hpp"
 #include "runtime/host_stage.hpp"
 
 namespace safetile::detail {
 namespace {
-
-Backend& host_device() {
-  try {
-    return backend_of(Device::cpu());
-  } catch (const DeviceError&) {
-    return backend_of(Device::reference());
-  }
-}
 
 std::vector<Use> uses_of(const KernelState& kernel) {
   std::vector<Use> uses(kernel.function().parameters.size());
@@ -56,7 +49,7 @@ class HostLaunch final : public HostStage {
 
  private:
   std::function<void()> bind(std::vector<HostArray> arrays, Location where) override {
-    Backend& host = host_device();
+    Backend& host = backend_of(fastest_host_device());
     std::vector<LaunchArgument> packed = arguments();
     for (std::size_t i = 0; i < packed.size(); ++i) {
       TensorData& tensor = packed[i].tensor;

@@ -10,14 +10,30 @@
 #include "ir/diagnostics.hpp"
 #include "ir/placement.hpp"
 #include "ir/trace/tracer.hpp"
+#include "jit/export/contents.hpp"
+#include "jit/export/loader.hpp"
 #include "jit/uses.hpp"
 
 namespace safetile::detail {
 namespace {
 
 constinit thread_local bool is_only_looking = false;
+/// What the kernel that this thread is tracing stands for.
+constinit thread_local const StoredKernel* announced = nullptr;
+
+ir::Function signature_of(const StoredKernel& stored) {
+  return {stored.name, stored.location, stored.parameters, {}, stored.checks, {}};
+}
+
+// A GPU's queue must know whether to flush what was printed.
+ir::Function with_print(ir::Function function, bool prints) {
+  if (prints) function.body.ops.push_back({.code = Opcode::print});
+  return function;
+}
 
 }  // namespace
+
+void stand_for(const StoredKernel* kernel) { announced = kernel; }
 
 KernelBase::~KernelBase() { delete state_.exchange(nullptr); }
 
@@ -28,7 +44,9 @@ const std::shared_ptr<KernelState>& KernelBase::trace_once() const {
   if (state_.load() == nullptr) {
     auto body = [this] { run_(*this); };
     ir::Function traced = trace::trace_kernel(name(), location_, parameters_, trace::Callback(body));
-    state_.store(new std::shared_ptr<KernelState>(std::make_shared<KernelState>(std::move(traced))));
+    const StoredKernel* const stored = std::exchange(announced, nullptr);
+    state_.store(new std::shared_ptr<KernelState>(
+        stored != nullptr ? std::make_shared<KernelState>(*stored) : std::make_shared<KernelState>(std::move(traced))));
   }
   return *state_.load();
 }
@@ -44,7 +62,40 @@ KernelState::KernelState(ir::Function traced, bool writes_scratch)
   if (writes_scratch) std::ranges::replace(uses_, Use::update, Use::overwrite);
 }
 
+KernelState::KernelState(const StoredKernel& stored)
+    : traced_(signature_of(stored)),
+      contract_(stored.contract),
+      function_(std::make_shared<const ir::Function>(with_print(traced_, stored.prints))),
+      uses_(stored.uses),
+      loop_counts_(uses_.size()),
+      has_mma_(std::ranges::any_of(stored.variants, [](const Variant& one) { return one.facts.even_grid_axes != 0; })),
+      lane_profile_(traced_),
+      stored_(&stored) {}
+
+void KernelState::require_source(std::string_view used) const {
+  if (stored_ != nullptr)
+    ir::refuse(*function_, {}, fmt::format("it was loaded by name, so it cannot be {}; use its source", used));
+}
+
+std::optional<std::int64_t> KernelState::few_programs(int warps) const {
+  if (stored_ != nullptr) {
+    std::int64_t few = max_extent;
+    for (const Variant& variant : stored_->variants) few = std::min(few, variant.facts.most_programs);
+    return few < max_extent ? std::optional(few) : std::nullopt;
+  }
+  const std::optional<ir::Shape> lanes = lane_profile_.lanes(warps);
+  return lanes ? std::optional(ir::narrow_limit / ir::element_count(*lanes)) : std::nullopt;
+}
+
+bool KernelState::is_stride(std::size_t parameter) const {
+  if (stored_ == nullptr) return lane_profile_.is_stride(static_cast<int>(parameter));
+  return traced_.parameters[parameter].kind == ParameterKind::scalar &&
+         std::ranges::any_of(stored_->variants,
+                             [&](const Variant& one) { return one.facts.arguments.at(parameter).scalar_divisor > 1; });
+}
+
 std::shared_ptr<KernelState> KernelState::placed(const std::vector<Parameter>& parameters) {
+  require_source("launched with window, at or segments");
   const std::lock_guard lock(adding_);
   for (const std::shared_ptr<KernelState>& known : placed_) {
     if (known->function().parameters == parameters) return known;
@@ -89,7 +140,8 @@ void KernelState::compile(Binary& binary) const {
     ++binary.failures;
   };
   try {
-    binary.code = binary.backend->load(function_, binary.specialization);
+    binary.code = load_exported(*this, function_, *binary.backend, binary.specialization);
+    if (!binary.code) binary.code = binary.backend->load(function_, binary.specialization);
   } catch (const InternalError& error) {
     share(error);
     throw;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "ir/contract.hpp"
@@ -18,6 +19,8 @@
 
 namespace safetile::detail {
 
+struct StoredKernel;
+
 /// A traced kernel, and the binaries made from it. Any thread may use it.
 class KernelState {
  public:
@@ -25,7 +28,13 @@ class KernelState {
   explicit KernelState(ir::Function traced, bool writes_scratch = false);
   /// For a kernel whose uses of its parameters are known already.
   KernelState(ir::Function traced, std::vector<Use> uses) : KernelState(std::move(traced)) { uses_ = std::move(uses); }
+  /// For one from a file. Its function has a signature and checks, and no operations.
+  explicit KernelState(const StoredKernel& stored);
 
+  /// Null unless it is from a file.
+  const StoredKernel* stored() const { return stored_; }
+  /// Throws CompileError for one from a file, saying that it cannot be `used` so.
+  void require_source(std::string_view used) const;
   /// As it was traced, with its requirements still in it.
   const ir::Function& traced() const { return traced_; }
   const ir::Function& function() const { return *function_; }
@@ -33,7 +42,10 @@ class KernelState {
   Use use_of(std::size_t parameter) const { return uses_[parameter]; }
   bool counts_turns(std::size_t parameter) const { return loop_counts_[parameter]; }
   bool has_mma() const { return has_mma_; }
-  const ir::LaneProfile& lane_profile() const { return lane_profile_; }
+  /// If a GPU gives each of its lanes a thread: the most programs whose threads can be numbered in 32 bits.
+  std::optional<std::int64_t> few_programs(int warps) const;
+  /// Whether such a kernel gains from knowing what divides this Scalar.
+  bool is_stride(std::size_t parameter) const;
   RecentLaunches& recent_launches() { return recent_launches_; }
 
   /// The kernel that ir::with_placements makes of this one; the same each time for equal parameters.
@@ -66,6 +78,7 @@ class KernelState {
   std::vector<bool> loop_counts_;
   bool has_mma_;
   ir::LaneProfile lane_profile_;
+  const StoredKernel* stored_ = nullptr;
 
   std::mutex adding_;
   std::vector<std::unique_ptr<Binary>> binaries_;

@@ -133,7 +133,9 @@ class Launch final : public Step {
                               {launch.values.begin(), launch.values.end()},
                               launch.tiling.grid},
                    .function = &kernel_->function(),
-                   .contract = &kernel_->contract()};
+                   .contract = &kernel_->contract(),
+                   .source = kernel_,
+                   .specialization = launch.specialization};
     for (int i = 0; i < std::ssize(arguments_); ++i) {
       if (arguments_[i].param) step.params.emplace_back(i, arguments_[i].param);
       if (launch.code != nullptr && !launch.footprints[i].is_empty())
@@ -222,14 +224,12 @@ class Launch final : public Step {
 
   // What lets a GPU number its threads in 32 bits, and join their neighbouring accesses.
   void specialize_for_lanes(PreparedLaunch& launch, std::int64_t programs) const {
-    const ir::LaneProfile& profile = kernel_->lane_profile();
-    const std::optional<ir::Shape> lanes = profile.lanes(settings_.options.warps);
-    if (!lanes) return;
-    const std::int64_t few = ir::narrow_limit / ir::element_count(*lanes);
-    if (programs <= few) launch.specialization.most_programs = few;
+    const std::optional<std::int64_t> few = kernel_->few_programs(settings_.options.warps);
+    if (!few) return;
+    if (programs <= *few) launch.specialization.most_programs = *few;
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       // A graph gives a Param new values and keeps its binary.
-      if (!profile.is_stride(static_cast<int>(i)) || arguments_[i].param) continue;
+      if (!kernel_->is_stride(i) || arguments_[i].param) continue;
       launch.specialization.arguments[i].scalar_divisor = ir::stride_class(launch.values[i].scalar);
       launch.depend_on_stride(i);
     }

@@ -55,7 +55,7 @@ class PreparedLaunch {
   PerArgument<Footprint> footprints;
   /// If there is code, one for each footprint that is not empty.
   PerArgument<Claim> claims;
-  /// Kept only so that its memory is used again.
+  /// That of `code`.
   ir::Specialization specialization;
 
  private:

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runtime/keeper.hpp"
 #include "runtime/process.hpp"
 #include "runtime/workers.hpp"
 
@@ -30,6 +31,7 @@ bool is_own_process() { return fork_generation == 0; }
 
 void finish_all_work() {
   if (!is_own_process()) return;
+  keep_owners_for_good();
   std::unique_lock lock(installed().mutex);
   const std::vector<Backend*> backends = installed().backends;
   lock.unlock();
@@ -96,8 +98,8 @@ void Backend::refuse_use() const {
         name_));
   }
   throw DeviceError(fmt::format(
-      "a host stage cannot use or wait for {}, which may be waiting for it; pass the tensors to st::on_host, and add "
-      "other work with then",
+      "a host stage cannot use or wait for {}, which may be waiting for it, nor can an external call; pass the tensors "
+      "to st::on_host, and add other work with then",
       name_));
 }
 
@@ -126,6 +128,23 @@ std::shared_ptr<Queue> Backend::lend_queue() {
     if (is_usable()) return give_back();
     if (!is_inherited()) run_in_background(give_back);
   }};
+}
+
+std::unique_ptr<Queue> Backend::make_borrowed_queue(void* /*handle*/) {
+  throw DeviceError(fmt::format("{} is no GPU, so it has no stream to borrow; use st::Stream(device)", name_));
+}
+
+Queue& Backend::borrow_queue(void* handle) {
+  // CUDA and HIP both give these two numbers to default streams.
+  constexpr std::uintptr_t legacy = 1;
+  constexpr std::uintptr_t per_thread = 2;
+  if (reinterpret_cast<std::uintptr_t>(handle) == legacy) handle = nullptr;
+  if (reinterpret_cast<std::uintptr_t>(handle) == per_thread)
+    throw DeviceError("the per-thread default stream is another in each thread; borrow a stream that you have made");
+  const std::lock_guard lock(mutex());
+  Queue*& queue = borrowed_queues_[handle];
+  if (queue == nullptr) queue = queues_.emplace_back(make_borrowed_queue(handle)).get();
+  return *queue;
 }
 
 void Backend::wait_for_all() {

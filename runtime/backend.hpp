@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -16,6 +17,7 @@
 #include "runtime/pinned_pool.hpp"
 #include "runtime/process.hpp"
 #include "runtime/queue.hpp"
+#include "runtime/shared_memory.hpp"
 
 namespace safetile::detail {
 
@@ -44,6 +46,8 @@ class Backend {
   /// Joins loaded kernels into one launch, whose arguments are the graph's Params. `previous`, if not null, was linked
   /// from the same launches on other tensors. Any thread may call it, without the mutex.
   virtual std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* previous) = 0;
+  /// Among the GPUs of its vendor.
+  virtual int index() const { return 0; }
   virtual int processors() const { return 1; }
   virtual int shared_bytes() const { return 0; }
   /// The same for devices that run kernels alike, such as "NVIDIA H100 80GB HBM3".
@@ -58,6 +62,8 @@ class Backend {
   /// Host memory that the device's queues can copy without the host's help. Neither call needs the mutex.
   virtual std::byte* allocate_pinned(std::int64_t bytes);
   virtual void free_pinned(std::byte* data);
+  /// Throws the error of a launch that has failed in a graph that another library captured.
+  virtual void collect_captured_faults() {}
 
   /// False in a host stage, which the device may be waiting for, and in a child of the process that opened it.
   bool is_usable() const { return !HostStageScope::is_open() && !is_inherited(); }
@@ -76,6 +82,8 @@ class Backend {
   /// Needs the mutex, which spares it a locked instruction.
   void count_launches(std::int64_t count) { launches_.store(launches() + count, std::memory_order_relaxed); }
   std::int64_t launches() const { return launches_.load(std::memory_order_relaxed); }
+  /// Needs the mutex.
+  SharedMemory& shared_memory() { return shared_memory_; }
   PinnedPool& pinned_pool() { return pinned_pool_; }
   Queue& default_queue() { return *default_queue_; }
   /// For copies that the host waits for, which should not stand behind unrelated kernels.
@@ -86,12 +94,16 @@ class Backend {
   }
   /// An idle queue, which returns to the device with its last reference, whatever it is still running.
   std::shared_ptr<Queue> lend_queue();
+  /// The queue for another library's stream; the same each time for one handle.
+  Queue& borrow_queue(void* handle);
   void wait_for_all();
 
  protected:
   explicit Backend(std::string name) : name_(std::move(name)) {}
 
   virtual std::unique_ptr<Queue> make_queue() = 0;
+  /// Null is the default stream. Only a GPU has any; the others throw DeviceError.
+  virtual std::unique_ptr<Queue> make_borrowed_queue(void* handle);
 
  private:
   /// Further branches share these queues. A GPU has eight hardware queues unless it is told otherwise.
@@ -111,7 +123,9 @@ class Backend {
   std::vector<Queue*> spare_queues_;
   Queue* transfer_queue_ = nullptr;
   std::array<std::atomic<Queue*>, most_branches + 2> side_queues_{};  // The branches, and then the transfers.
+  std::map<void*, Queue*> borrowed_queues_;
   PinnedPool pinned_pool_{*this};
+  SharedMemory shared_memory_;
 };
 
 inline Backend& backend_of(const Device& device) { return *Access::data(device); }

@@ -44,7 +44,9 @@ class Copy final : public Step {
       throw OwnershipError(message("the target overlaps the source; pass disjoint views, or copy from a clone()"));
     }
     if (is_transfer()) lane.kind = target_.storage->is_pinned() ? Lane::Kind::download : Lane::Kind::upload;
-    if (is_between_devices()) lane.kind = Lane::Kind::upload;
+    if (!is_between_devices()) return;
+    refuse_foreign_capture("copy between devices before or after it");
+    lane.kind = Lane::Kind::upload;
   }
 
   PerArgument<Claim> claims() const override {

@@ -41,16 +41,6 @@ struct Crossing {
   std::int64_t bytes() const { return staged.layout.size() * size_of(staged.dtype); }
 };
 
-/// False if the device is lost, which then touches no memory.
-bool wait_for(Ticket ticket) {
-  try {
-    ticket.queue->wait(ticket.serial);
-    return true;
-  } catch (const DeviceError&) {
-    return false;
-  }
-}
-
 bool has_ended(Ticket ticket) {
   try {
     const std::lock_guard lock(ticket.queue->backend().mutex());
@@ -70,7 +60,7 @@ class InFlight {
       const std::array sides{crossing->handover->download.ticket, crossing->upload};
       const bool is_full = count_ >= Queue::most_in_flight / 4 || bytes_ + bytes > most_bytes;
       if (!is_full && !std::ranges::all_of(sides, has_ended)) return;
-      std::ranges::for_each(sides, wait_for);
+      std::ranges::for_each(sides, wait_unless_lost);
       const std::lock_guard lock(mutex_);
       if (crossings_.empty() || crossings_.front() != crossing) continue;
       crossings_.pop_front();
@@ -114,7 +104,7 @@ class Watch {
       std::unique_lock lock(mutex_);
       const std::shared_ptr<const Crossing> crossing = watched_.front();
       lock.unlock();
-      if (!wait_for(crossing->handover->download.ticket)) crossing->handover->raise();
+      if (!wait_unless_lost(crossing->handover->download.ticket)) crossing->handover->raise();
       lock.lock();
       watched_.pop_front();
       has_more = !watched_.empty();

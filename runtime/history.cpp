@@ -1,6 +1,8 @@
 #include "runtime/history.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 namespace safetile::detail {
 namespace {
@@ -36,7 +38,18 @@ void History::replace_doubts(const Footprint& footprint, const std::shared_ptr<O
   if (outcome) doubts_.push_back({footprint, outcome});
 }
 
-// Keeps each queue's last read and last write, as holds on everything.
+void History::absorb(History& other) {
+  if (!other.leases_.empty()) only_queue_ = nullptr;
+  std::ranges::move(std::exchange(other.leases_, {}), std::back_inserter(leases_));
+  std::ranges::move(std::exchange(other.doubts_, {}), std::back_inserter(doubts_));
+  writes_ += other.writes_;
+}
+
+bool History::has_ended() const {
+  return std::ranges::all_of(leases_, [](const Lease& lease) { return has_ended(lease); });
+}
+
+// Keeps each queue's last read and last write, as holds on the range around all that it read or wrote.
 void History::coarsen() {
   std::vector<Lease> merged;
   for (const Lease& lease : leases_) {
@@ -44,8 +57,9 @@ void History::coarsen() {
       return other.ticket.queue == lease.ticket.queue && other.writes == lease.writes;
     });
     if (same == merged.end()) {
-      merged.push_back({whole_, lease.ticket, lease.writes});
+      merged.push_back(lease);
     } else {
+      same->footprint = same->footprint.range_with(lease.footprint);
       same->ticket.serial = std::max(same->ticket.serial, lease.ticket.serial);
     }
   }

@@ -17,11 +17,9 @@ enum class Use : std::uint8_t {
   overwrite,  ///< It writes every element, and sees no old value.
 };
 
-/// What queued work does to one allocation. Guarded by the device's mutex.
+/// What queued work does to some memory. Guarded by the device's mutex.
 class History {
  public:
-  explicit History(const Footprint& whole) : whole_(whole) {}
-
   /// Calls `visit` with the ticket of each step that a new use must follow.
   template <class Visitor>
   void for_each_conflict(const Footprint& footprint, Use use, const Visitor& visit) const {
@@ -50,7 +48,14 @@ class History {
     if (outcome || has_doubts()) replace_doubts(footprint, outcome);
   }
 
-  const Footprint& whole() const { return whole_; }
+  /// Takes over all that another knows, and leaves it empty.
+  void absorb(History& other);
+  /// Whether all its steps are known to have ended.
+  bool has_ended() const;
+  template <class Predicate>
+  void drop_doubts_unless(const Predicate& keeps) {
+    if (has_doubts()) std::erase_if(doubts_, [&](const Doubt& doubt) { return !keeps(doubt.footprint); });
+  }
   /// How many writes have been recorded.
   std::uint64_t writes() const { return writes_; }
 
@@ -81,7 +86,6 @@ class History {
   void replace_doubts(const Footprint& footprint, const std::shared_ptr<Outcome>& outcome);
   void coarsen();
 
-  Footprint whole_;
   std::uint64_t writes_ = 0;
   std::vector<Lease> leases_;
   const Queue* only_queue_ = nullptr;  // If not null, every lease is on it.

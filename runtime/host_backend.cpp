@@ -92,6 +92,11 @@ class HostQueue final : public Queue {
     push([body = std::move(body), stage = outcome.get()] { stage->run_stage(body); }, outcome);
   }
 
+  void call_external(ExternalCall body, const std::shared_ptr<Outcome>& outcome) override {
+    if (!body) return push([] {}, outcome);
+    call([body = std::move(body)] { body(nullptr); }, outcome);
+  }
+
   void await_signal(const Signal& signal) override {
     push([&signal] { signal.wait(0); });
   }
@@ -178,7 +183,7 @@ class HostBackend final : public Backend {
 
   std::shared_ptr<const Executable> load(const std::shared_ptr<const ir::Function>& traced,
                                          const ir::Specialization& specialization) override {
-    return std::make_shared<HostExecutable>(traced, compiler_(*traced, specialization));
+    return make_host_executable(traced, compiler_(*traced, specialization));
   }
   std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* /*previous*/) override {
     return std::make_shared<HostExecutable>(nullptr, [nodes = std::move(kernels.nodes)](const ir::Invocation& params) {
@@ -214,6 +219,11 @@ class HostBackend final : public Backend {
 };
 
 }  // namespace
+
+std::shared_ptr<const Executable> make_host_executable(const std::shared_ptr<const ir::Function>& traced,
+                                                       HostCode code) {
+  return std::make_shared<HostExecutable>(traced, std::move(code));
+}
 
 void run_on_this_thread(const Executable& code, const ir::Invocation& invocation) {
   if (const ir::Fault fault = static_cast<const HostExecutable&>(code).run(invocation))

@@ -4,6 +4,7 @@
 #include <safetile/device.hpp>
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "ir/arguments.hpp"
@@ -19,6 +20,9 @@ using HostCode = std::function<ir::Fault(const ir::Invocation&)>;
 /// Compiles a traced function whose contract is extracted. Several threads may call it at once.
 using HostCompiler = std::function<HostCode(const ir::Function&, const ir::Specialization&)>;
 
+/// What any host device can launch.
+std::shared_ptr<const Executable> make_host_executable(const std::shared_ptr<const ir::Function>& traced,
+                                                       HostCode code);
 /// Runs a launch on this thread, and throws its KernelError. `code` is a host device's.
 void run_on_this_thread(const Executable& code, const ir::Invocation& invocation);
 

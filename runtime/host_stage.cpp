@@ -1,82 +1,33 @@
 #include "runtime/host_stage.hpp"
 
-#include <fmt/core.h>
-#include <safetile/errors.hpp>
-
-#include <iterator>
 #include <utility>
 
 #include "ir/diagnostics.hpp"
-#include "runtime/graph/graph_step.hpp"
 #include "runtime/graph/rebinding.hpp"
 #include "runtime/process.hpp"
 #include "runtime/transfer.hpp"
 
 namespace safetile::detail {
 
-HostStage::HostStage(std::span<LaunchArgument> arguments, std::vector<Use> uses)
-    : arguments_(std::make_move_iterator(arguments.begin()), std::make_move_iterator(arguments.end())),
-      uses_(std::move(uses)) {}
-
 void HostStage::prepare(Location where) {
-  const std::string prefix = "on_host at " + ir::to_string(where);
-  Backend* found = nullptr;
-  operands_.clear();
-  for (std::size_t i = 0; i < arguments_.size(); ++i) {
-    const TensorData& tensor = arguments_[i].tensor;
-    if (tensor.dtype == DType::none) continue;
-    if (!tensor.storage) {
-      throw OwnershipError(fmt::format(
-          "{}: argument {} was moved from; if an operation was given it, use the tensor that its result hands back",
-          prefix, i));
+  check_operands("on_host at " + ir::to_string(where));
+  refuse_foreign_capture("run it before or after");
+  std::vector<HostArray> arrays(arguments().size());
+  staged_.clear();
+  for (const Operand& operand : operands()) {
+    const TensorData* seen = &operand.tensor;
+    if (!seen->storage->is_in_host_memory() || !seen->layout.is_row_major()) {
+      staged_.push_back({&operand, allocate_tensor(queue(), seen->dtype, seen->layout.shape(), Memory::pinned)});
+      seen = &staged_.back().copy;
     }
-    if (found != nullptr && found != &tensor.storage->backend()) {
-      throw DeviceError(fmt::format("{}: argument {} is on {}, but an earlier one is on {}; copy it with .to(device)",
-                                    prefix, i, tensor.storage->backend().name(), found->name()));
-    }
-    found = &tensor.storage->backend();
-    if (tensor.layout.size() > 0) operands_.push_back({i, tensor, footprint_of(tensor), {}});
-  }
-  if (found == nullptr) found = chosen_device();
-  if (found == nullptr) throw DeviceError(prefix + ": with no tensor there is no device to infer; add .on(stream)");
-  run_on(*found, prefix);
-  check_disjoint(prefix);
-
-  std::vector<HostArray> arrays(arguments_.size());
-  for (Operand& operand : operands_) {
-    const TensorData& tensor = operand.tensor;
-    if (!tensor.storage->is_in_host_memory() || !tensor.layout.is_row_major()) {
-      operand.staged = allocate_tensor(queue(), tensor.dtype, tensor.layout.shape(), Memory::pinned);
-    }
-    arrays[operand.index] = {address_of(operand.staged.storage ? operand.staged : tensor),
-                             static_cast<std::size_t>(tensor.layout.size())};
+    arrays[operand.index] = {address_of(*seen), static_cast<std::size_t>(seen->layout.size())};
   }
   body_ = bind(std::move(arrays), where);
 }
 
-void HostStage::check_disjoint(const std::string& prefix) const {
-  for (const Operand& written : operands_) {
-    if (uses_[written.index] == Use::read) continue;
-    if (written.footprint.overlaps_itself()) {
-      throw OwnershipError(
-          fmt::format("{}: argument {} is written and overlaps itself, as a broadcast view does; write to its clone()",
-                      prefix, written.index));
-    }
-    for (const Operand& other : operands_) {
-      if (&other == &written || !written.footprint.overlaps(other.footprint)) continue;
-      throw OwnershipError(
-          fmt::format("{}: argument {} is written and overlaps argument {}; pass disjoint views or a clone()", prefix,
-                      written.index, other.index));
-    }
-  }
-}
-
 PerArgument<Claim> HostStage::claims() const {
-  PerArgument<Claim> claims;
-  for (const Operand& operand : operands_) {
-    claims.push_back({operand.tensor.storage.get(), &operand.footprint, uses_[operand.index]});
-    if (operand.staged.storage) claims.push_back(claim_whole(operand.staged));
-  }
+  PerArgument<Claim> claims = UserStep::claims();
+  for (const Staged& staged : staged_) claims.push_back(claim_whole(staged.copy));
   return claims;
 }
 
@@ -85,19 +36,13 @@ void HostStage::enqueue_on(Queue& queue, const std::shared_ptr<Outcome>& outcome
     queue.copy(elements_of(target), elements_of(source), size_of(source.dtype), nullptr);
     ++counters.transfers;
   };
-  for (const Operand& operand : operands_) {
-    if (operand.staged.storage && uses_[operand.index] != Use::overwrite) move(operand.staged, operand.tensor);
+  for (const auto& [operand, packed] : staged_) {
+    if (operand->use != Use::overwrite) move(packed, operand->tensor);
   }
   queue.call(body_, outcome);
-  for (const Operand& operand : operands_) {
-    if (operand.staged.storage && uses_[operand.index] != Use::read) move(operand.tensor, operand.staged);
+  for (const auto& [operand, packed] : staged_) {
+    if (operand->use != Use::read) move(operand->tensor, packed);
   }
-}
-
-GraphStep HostStage::describe_for_graph() const {
-  GraphStep step{.label = name(), .task = this};
-  for (const Operand& operand : operands_) step.uses.push_back({operand.tensor, uses_[operand.index]});
-  return step;
 }
 
 namespace {

@@ -102,9 +102,15 @@ bool Outcome::has_doomed_input() {
 }
 
 void Outcome::run_stage(const std::function<void()>& body) noexcept {
+  attempt([&] {
+    if (!has_doomed_input()) body();
+  });
+}
+
+void Outcome::attempt(const std::function<void()>& body) noexcept {
   const HostStageScope scope;
   try {
-    if (!has_doomed_input()) body();
+    body();
   } catch (...) {
     const std::lock_guard lock(settling);
     raised_ = std::current_exception();

@@ -16,6 +16,10 @@ namespace safetile::detail {
 
 class Failure;
 
+/// For Outcome::collect.
+inline constexpr std::string_view poisoned_tensor =
+    "this tensor is poisoned until it is overwritten, as work that led to it failed";
+
 /// The error of a launch that found its data bad, and wrote nothing. Its future throws it, and nothing is poisoned.
 class Declined final : public KernelError {
  public:
@@ -42,6 +46,8 @@ class Outcome {
   /// Runs a host stage whose inputs have ended, unless one of them failed, and keeps what it throws for settle.
   /// It needs no device's mutex and calls no driver, so a driver's callback may use it.
   void run_stage(const std::function<void()>& body) noexcept;
+  /// Runs the user's code, in which no device may be used, and keeps what it throws for settle.
+  void attempt(const std::function<void()>& body) noexcept;
 
   bool is_settled() const { return settled_.load(std::memory_order_acquire); }
   bool has_failed() const { return is_settled() && failure_ != nullptr; }

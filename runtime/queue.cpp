@@ -25,4 +25,13 @@ void Queue::order_after(Ticket ticket) {
   known->serial = ticket.serial;
 }
 
+bool wait_unless_lost(Ticket ticket) {
+  try {
+    ticket.queue->wait(ticket.serial);
+    return true;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
 }  // namespace safetile::detail

@@ -54,12 +54,26 @@ class Queue {
  public:
   static constexpr Serial most_in_flight = 4096;
 
-  explicit Queue(Backend& backend) : backend_(backend) {}
+  enum class Kind : std::uint8_t {
+    own,
+    borrowed,   ///< Another library's stream. It makes and frees no memory.
+    capturing,  ///< Such a stream while that library captures it: steps join its graph, and count as finished at once.
+  };
+  /// Given the vendor's stream.
+  using ExternalCall = std::function<void(void*)>;
+
+  explicit Queue(Backend& backend, Kind kind = Kind::own) : backend_(backend), kind_(kind) {}
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   virtual ~Queue() = default;
 
   Backend& backend() const { return backend_; }
+  bool is_own() const { return kind_ == Kind::own; }
+  bool is_capturing() const { return kind_ == Kind::capturing; }
+  /// This, or its capturing form while it is captured. It needs no mutex.
+  virtual Queue& for_next_step() { return *this; }
+  /// Tells a borrowed queue that the calls of one step have been made.
+  virtual void note_submission() noexcept {}
   /// The point after all that has been queued.
   Ticket end() { return {this, queued_}; }
   /// What is known without asking the device.
@@ -70,7 +84,7 @@ class Queue {
   }
   /// Makes later steps wait for a point in any queue of this device. Does nothing if they would anyway.
   void order_after(Ticket ticket);
-  /// The vendor's stream, for a benchmark that runs its peers there too. Null on a host device.
+  /// The vendor's stream. Null on a host device.
   virtual void* native_handle() const { return nullptr; }
 
   /// Asks the device, without waiting.
@@ -88,6 +102,9 @@ class Queue {
                     const std::shared_ptr<Outcome>& outcome) = 0;
   /// Runs `body` as a host stage, by Outcome::run_stage. It is destroyed on any thread, perhaps with the mutex held.
   virtual void call(std::function<void()> body, const std::shared_ptr<Outcome>& outcome) = 0;
+  /// A step that is whatever `body` queues on a GPU's stream, or does in its turn on a host device. What it throws
+  /// fails the step. If it is empty, so is the step, which then needs no outcome.
+  virtual void call_external(ExternalCall body, const std::shared_ptr<Outcome>& outcome) = 0;
   /// Holds up later steps while the signal is 0.
   virtual void await_signal(const Signal& signal) = 0;
   /// Keeps `code`, which this device loaded, until the step has finished. The grid is not empty.
@@ -103,9 +120,13 @@ class Queue {
 
  private:
   Backend& backend_;
+  Kind kind_;
   Serial queued_ = 0;
   std::atomic<Serial> finished_{0};
   std::vector<Ticket> awaited_;  // The latest point awaited in each other queue.
 };
+
+/// False if the device is lost, which then touches no memory.
+bool wait_unless_lost(Ticket ticket);
 
 }  // namespace safetile::detail

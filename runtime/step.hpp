@@ -23,8 +23,8 @@ std::span<const T> span_of(const PerArgument<T>& values) {
   return {values.data(), values.size()};
 }
 
-/// An operation that has no parts: a launch, fill, copy or host stage. Once prepared, it is described by what it
-/// reads and writes and by the calls that it makes on a queue, and may make them any number of times.
+/// An operation that has no parts: a launch, fill, copy, host stage or external call. Once prepared, it is described
+/// by what it reads and writes and by the calls that it makes on a queue, and may make them any number of times.
 class Step : public Task {
  public:
   void set_options(const Options& /*options*/) override {}
@@ -49,7 +49,7 @@ class Step : public Task {
   Backend& device() const { return *device_; }
   const std::shared_ptr<Queue>& chosen_stream() const { return stream_; }
   /// The stream that the user chose, or else the device's queue for this lane.
-  Queue& queue() const { return stream_ ? *stream_ : device_->lane_queue(lane); }
+  Queue& queue() const { return stream_ ? stream_->for_next_step() : device_->lane_queue(lane); }
 
   /// Steps in different lanes may overlap. Set by prepare, and moved on by each when_all around the step.
   Lane lane;
@@ -63,6 +63,8 @@ class Step : public Task {
     if (stream_ && chosen_device() != &device) refuse_stream(device, what);
     device_ = &device;
   }
+  /// For prepare. Throws DeviceError if another library is capturing the stream.
+  void refuse_foreign_capture(std::string_view remedy) const;
   /// For copy: gives it this step's stream.
   std::unique_ptr<Task> on_same_stream(std::unique_ptr<Step> copy) const {
     copy->stream_ = stream_;

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <utility>
 
 #include "runtime/backend.hpp"
 #include "runtime/history.hpp"
@@ -32,12 +34,27 @@ class Storage {
   /// For checks alone: the address, or while there is none, one that no other storage has.
   const std::byte* nominal_data() const { return lacks_memory() ? nominal_data_ : data_; }
   std::int64_t bytes() const { return bytes_; }
-  bool is_temporary() const { return nominal_data_ != nullptr; }
+  /// One that has been exported is no longer, as others may read it.
+  bool is_temporary() const { return nominal_data_ != nullptr && share_.load(std::memory_order_relaxed) == nullptr; }
   bool lacks_memory() const { return lacks_memory_.load(std::memory_order_acquire); }
   bool is_pinned() const { return pinned_bytes_ > 0; }
   bool is_in_host_memory() const { return is_pinned() || backend_.shares_host_memory(); }
   bool is_borrowed() const { return borrowed_; }
-  History& history() { return placed().history_; }
+  /// All of its bytes.
+  const Footprint& whole() { return placed().whole_; }
+  /// Needs the device's mutex.
+  History& history() {
+    SharedMemory::Share* const share = placed().share_.load(std::memory_order_relaxed);
+    return share != nullptr ? share->history() : history_;
+  }
+
+  /// From now on, work on it is ordered with that on any other shared storage that has the same bytes.
+  void share();
+  /// For borrowed memory, before any other thread knows it: what to keep until its work has ended.
+  void keep(std::shared_ptr<const void> owner) { owner_ = std::move(owner); }
+  /// Notes that another library's graph uses it, which may be replayed at any time, so it is never given up.
+  /// Needs the device's mutex.
+  void note_capture() { is_captured_ = true; }
 
   /// How many bytes should read as zeros, and have not been written yet. Guarded by the device's mutex.
   std::int64_t zeros_owed() const { return zeros_owed_; }
@@ -48,6 +65,8 @@ class Storage {
   bool is_fused_away() const { return is_fused_away_; }
 
  private:
+  struct Remains;
+
   Storage& placed() {
     if (lacks_memory()) [[unlikely]]
       take_memory();
@@ -61,12 +80,16 @@ class Storage {
   std::byte* data_ = nullptr;
   std::atomic<bool> lacks_memory_{false};
   bool is_fused_away_ = false;
+  bool is_captured_ = false;
+  std::atomic<SharedMemory::Share*> share_{nullptr};
   std::int64_t zeros_owed_ = 0;
   std::int64_t pinned_bytes_ = 0;
   bool borrowed_ = false;
   std::int64_t bytes_;
   const std::byte* nominal_data_ = nullptr;
-  History history_{Footprint()};
+  History history_;  // Unless it has a share.
+  Footprint whole_;
+  std::shared_ptr<const void> owner_;
 };
 
 /// The device address of element (0, ..., 0).

@@ -5,12 +5,16 @@
 namespace safetile::detail {
 namespace {
 
-/// Clears a temporary before its first use, unless that leaves no old byte to be seen.
+/// Whether it is a temporary's first use, and leaves old bytes to be seen.
+bool needs_zeros(const Claim& claim) {
+  Storage& storage = *claim.storage;
+  return storage.zeros_owed() != 0 && (claim.use != Use::overwrite || !claim.footprint->covers(storage.whole()));
+}
+
 void hide_stale_memory(Queue& queue, const Claim& claim) {
   Storage& storage = *claim.storage;
   History& history = storage.history();
-  if (claim.use == Use::overwrite && claim.footprint->covers(history.whole())) return;
-  history.order_after_conflicts(queue, history.whole(), Use::overwrite);
+  history.order_after_conflicts(queue, storage.whole(), Use::overwrite);
   queue.fill(storage.data(), storage.zeros_owed(), 1, 0);
   const auto lost = [] {
     return failed_outcome(
@@ -18,7 +22,7 @@ void hide_stale_memory(Queue& queue, const Claim& claim) {
                                                "inside st::fuse, or make it with st::zeros")));
   };
   const bool reads_lost = claim.use == Use::read && storage.is_fused_away();
-  history.record(history.whole(), Use::overwrite, queue.end(), reads_lost ? lost() : nullptr);
+  history.record(storage.whole(), Use::overwrite, queue.end(), reads_lost ? lost() : nullptr);
   storage.owe_zeros(0);
 }
 
@@ -27,12 +31,27 @@ void hide_stale_memory(Queue& queue, const Claim& claim) {
 std::shared_ptr<Outcome> order_step(Queue& queue, std::span<const Claim> claims, bool may_fail) {
   Outcome::Inputs doubts;
   for (const Claim& claim : claims) {
-    if (claim.storage->zeros_owed() != 0) hide_stale_memory(queue, claim);
+    if (needs_zeros(claim)) hide_stale_memory(queue, claim);
     const History& history = claim.storage->history();
     history.order_after_conflicts(queue, *claim.footprint, claim.use);
     if (history.has_doubts() && claim.use != Use::overwrite) history.find_doubts(*claim.footprint, doubts);
   }
   return may_fail || !doubts.empty() ? std::make_shared<Outcome>(std::move(doubts)) : nullptr;
+}
+
+// A capture cannot wait for an event from outside it. Borrowed memory is for its owner to order.
+Pending submit_to_capture(Queue& queue, std::span<const Claim> claims, const std::function<void()>& enqueue) {
+  for (const Claim& claim : claims) {
+    if (!claim.storage->is_borrowed()) wait_for_conflicts(claim);
+  }
+  const std::lock_guard lock(queue.backend().mutex());
+  for (const Claim& claim : claims) {
+    if (needs_zeros(claim)) queue.fill(claim.storage->data(), claim.storage->zeros_owed(), 1, 0);
+    claim.storage->owe_zeros(0);
+    claim.storage->note_capture();
+  }
+  enqueue();
+  return {.ticket = queue.end()};
 }
 
 std::shared_ptr<Outcome> failed_outcome(const std::exception_ptr& error) {

@@ -6,6 +6,7 @@
 #include <safetile/errors.hpp>
 
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -23,6 +24,8 @@ struct Claim {
 
 /// Makes `queue` wait for each step that conflicts with the claims. Returns the new step's outcome, if it needs one.
 std::shared_ptr<Outcome> order_step(Queue& queue, std::span<const Claim> claims, bool may_fail);
+/// For a stream that another library is capturing. The step has no outcome, and does not run now.
+Pending submit_to_capture(Queue& queue, std::span<const Claim> claims, const std::function<void()>& enqueue);
 /// The outcome of a step that could not be queued, so that it poisons what it would have written.
 std::shared_ptr<Outcome> failed_outcome(const std::exception_ptr& error);
 
@@ -37,6 +40,8 @@ inline bool follows_plainly(const Queue& queue, std::span<const Claim> claims) {
 }
 
 inline Ticket record_step(Queue& queue, std::span<const Claim> claims, const std::shared_ptr<Outcome>& outcome) {
+  if (!queue.is_own()) [[unlikely]]
+    queue.note_submission();
   const Ticket ticket = queue.end();
   if (outcome) outcome->ticket = ticket;
   for (const Claim& claim : claims) {
@@ -50,6 +55,8 @@ inline Ticket record_step(Queue& queue, std::span<const Claim> claims, const std
 /// A step whose input is known to be poisoned is skipped, and one that the device turns away fails.
 template <class Enqueue>
 Pending submit(Queue& queue, std::span<const Claim> claims, bool may_fail, const Enqueue& enqueue) {
+  if (queue.is_capturing()) [[unlikely]]
+    return submit_to_capture(queue, claims, [&] { enqueue(std::shared_ptr<Outcome>()); });
   Pending pending;
   std::shared_ptr<Outcome>& outcome = pending.outcome;
   {

@@ -19,7 +19,6 @@ namespace safetile::detail {
 namespace {
 
 constexpr std::int64_t piece_bytes = std::int64_t{4} << 20;
-constexpr std::string_view poisoned = "this tensor is poisoned until it is overwritten, as work that led to it failed";
 
 std::int64_t bytes_of(const TensorData& tensor) { return tensor.layout.size() * size_of(tensor.dtype); }
 
@@ -49,7 +48,7 @@ TensorData pack(Queue& queue, const TensorData& source) {
 
 void finish(const Pending& copy) {
   copy.ticket.queue->wait(copy.ticket.serial);
-  if (copy.outcome) copy.outcome->collect(poisoned);
+  if (copy.outcome) copy.outcome->collect(poisoned_tensor);
 }
 
 /// The bytes of a row-major tensor from `begin`, up to one piece of them.

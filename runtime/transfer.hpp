@@ -12,7 +12,7 @@ TensorData allocate_idle(Queue& queue, DType dtype, Integers shape);
 
 /// A claim on all of a tensor's storage.
 inline Claim claim_whole(const TensorData& tensor, Use use = Use::overwrite) {
-  return {tensor.storage.get(), &tensor.storage->history().whole(), use};
+  return {tensor.storage.get(), &tensor.storage->whole(), use};
 }
 
 inline Strided elements_of(const TensorData& tensor) {

@@ -11,6 +11,7 @@
 #include "backends/amd/graph.hpp"
 #include "backends/amd/support_kernels.hpp"
 #include "backends/gpu/runtime/module.hpp"
+#include "backends/gpu/runtime/support_code.hpp"
 
 namespace safetile::detail::amd {
 namespace {
@@ -27,7 +28,7 @@ bool supports(int index, int attribute) {
 gpu::ChipFacts facts_of(int index) {
   hip::DeviceProperties properties{};
   check(driver().hipGetDevicePropertiesR0600(&properties, index), "describe the GPU");
-  gpu::ChipFacts facts{"HIP", fmt::format("amd:{}", index), properties.name.data()};
+  gpu::ChipFacts facts{"HIP", fmt::format("amd:{}", index), index, properties.name.data()};
   check(driver().hipDeviceGetAttribute(&facts.multiprocessors, hip::multiprocessor_count, index), "describe the GPU");
   // Code that names neither sramecc nor xnack runs with either setting.
   const std::string_view with_features = properties.architecture.data();
@@ -65,7 +66,7 @@ bool has_sound_graphs() {
 
 class HipChip final : public gpu::Chip {
  public:
-  explicit HipChip(int index) : Chip(facts_of(index)), index_(index) {
+  explicit HipChip(int number) : Chip(facts_of(number)) {
     const gpu::ChipScope scope(*this);
     pool_ = make_pool(index);
   }
@@ -76,12 +77,16 @@ class HipChip final : public gpu::Chip {
   gpu::ContextHandle make_current() const override {
     int previous = 0;
     check(api_.hipGetDevice(&previous), "find the current device");
-    if (previous == index_) return nullptr;
-    check(api_.hipSetDevice(index_), "make its device current");
+    if (previous == index) return nullptr;
+    check(api_.hipSetDevice(index), "make its device current");
     return reinterpret_cast<gpu::ContextHandle>(std::intptr_t{previous} + 1);
   }
   void restore(gpu::ContextHandle previous) const noexcept override {
     api_.hipSetDevice(static_cast<int>(reinterpret_cast<std::intptr_t>(previous) - 1));
+  }
+  gpu::CaptureMode exchange_capture_mode(gpu::CaptureMode mode) const noexcept override {
+    api_.hipThreadExchangeStreamCaptureMode(&mode);
+    return mode;
   }
 
   bool has_pool() const override { return pool_ != nullptr; }
@@ -109,6 +114,12 @@ class HipChip final : public gpu::Chip {
   Status create_stream(StreamHandle* stream) const override {
     return api_.hipStreamCreateWithFlags(stream, hip::stream_non_blocking);
   }
+  Status is_capturing(bool* answer, StreamHandle stream) const override {
+    int state = 0;
+    const Status status = api_.hipStreamIsCapturing(stream, &state);
+    *answer = state != 0;
+    return status;
+  }
   Status query_stream(StreamHandle stream) const override { return api_.hipStreamQuery(stream); }
   Status wait_for_stream(StreamHandle stream) const override { return api_.hipStreamSynchronize(stream); }
   Status await_event(EventHandle event, StreamHandle stream) const override {
@@ -119,7 +130,7 @@ class HipChip final : public gpu::Chip {
     void* word = const_cast<Signal*>(&signal);
     if (waits_for_values_ && succeeded(api_.hipStreamWaitValue32(stream, word, 1, hip::stream_wait_value_eq, ~0U)))
       return gpu::success;
-    if (!waiter_) waiter_.emplace(*this, compile_support(waiter_source, waiter_name));
+    if (!waiter_) waiter_.emplace(*this, gpu::support_code(*this, waiter_source, waiter_name));
     std::array<void*, 1> parameters{static_cast<void*>(&word)};
     return launch({waiter_->function(waiter_name), 1, 1, 0, parameters.data()}, stream);
   }
@@ -155,9 +166,8 @@ class HipChip final : public gpu::Chip {
 
  private:
   const Driver& api_ = driver();
-  int index_;
   void* pool_ = nullptr;
-  bool waits_for_values_ = supports(index_, hip::can_use_stream_wait_value);
+  bool waits_for_values_ = supports(index, hip::can_use_stream_wait_value);
   bool has_graphs_ = has_sound_graphs();
   mutable std::optional<gpu::Module> waiter_;  // Guarded by the device's mutex.
 };

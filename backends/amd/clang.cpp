@@ -1,21 +1,16 @@
 #include "backends/amd/clang.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 #include <safetile/errors.hpp>
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
-#include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <span>
 #include <sstream>
 #include <system_error>
+
+#include "backends/common/workspace.hpp"
 
 namespace safetile::detail::amd {
 namespace {
@@ -35,65 +30,6 @@ int version_beside(const fs::path& programs) {
   return newest;
 }
 
-[[noreturn]] void fail(const std::string& what, int error) {
-  throw std::system_error(error, std::generic_category(), what);
-}
-
-/// A folder that only this user can enter, which is removed with all that it holds.
-class Workspace {
- public:
-  Workspace() : folder_(fs::temp_directory_path() / "safetile-XXXXXX") {
-    if (mkdtemp(folder_.data()) == nullptr) fail("cannot make " + folder_, errno);
-    folder_ = fs::absolute(folder_);
-  }
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
-  ~Workspace() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-
-  std::string path(std::string_view file) const { return fmt::format("{}/{}", folder_, file); }
-
-  void write(std::string_view file, std::string_view text) const {
-    std::ofstream stream(path(file), std::ios::binary);
-    if (!(stream << text << std::flush)) fail("cannot write " + path(file), errno);
-  }
-
-  std::string read(std::string_view file) const {
-    std::ostringstream text;
-    text << std::ifstream(path(file), std::ios::binary).rdbuf();
-    return text.str();
-  }
-
-  /// Runs a program in the folder. Returns whether it made `output`; what it said is in the file "log".
-  bool make(const std::string& output, std::vector<std::string> command) const {
-    command.insert(command.end(), {"-o", output});
-    std::vector<char*> arguments;
-    for (std::string& word : command) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addchdir_np(&actions, folder_.c_str());
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    pid_t child = 0;
-    const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) fail("cannot run " + command[0], error);
-
-    // If the program ignores SIGCHLD there is no status, but these tools leave no output when they fail.
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
-    return status == 0 && fs::exists(path(output));
-  }
-
- private:
-  std::string folder_;
-};
-
 }  // namespace
 
 std::optional<Clang> describe_clang(const std::string& path) {
@@ -101,8 +37,8 @@ std::optional<Clang> describe_clang(const std::string& path) {
   const fs::path programs = fs::canonical(path, missing).parent_path();
   if (missing) return std::nullopt;
   const int version = version_beside(programs);
-  const std::optional<gpu::LibraryFile> compiler = gpu::describe_file(path);
-  const std::optional<gpu::LibraryFile> linker = gpu::describe_file(programs / "ld.lld");
+  const std::optional<LibraryFile> compiler = describe_file(path);
+  const std::optional<LibraryFile> linker = describe_file(programs / "ld.lld");
   if (version < oldest_clang || !compiler || !linker) return std::nullopt;
   return Clang{version, *compiler, *linker};
 }

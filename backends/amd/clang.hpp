@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backends/amd/toolchain.hpp"
-#include "backends/gpu/shared_library.hpp"
+#include "backends/common/shared_library.hpp"
 
 namespace safetile::detail::amd {
 
@@ -15,8 +15,8 @@ inline constexpr int oldest_clang = 20;
 
 struct Clang {
   int version = 0;
-  gpu::LibraryFile compiler;
-  gpu::LibraryFile linker;
+  LibraryFile compiler;
+  LibraryFile linker;
 };
 
 /// Nothing if that is no Clang, is too old, or has no ld.lld beside it. It is not run.

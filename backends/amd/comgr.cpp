@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::array library_names{"libamd_comgr.so.3", "libamd_comgr.so.2"};
 
-gpu::Dependency dependency() { return {"comgr", "it is a part of ROCm"}; }
+Dependency dependency() { return {"comgr", "it is a part of ROCm"}; }
 std::string isa_name(const std::string& target) { return "amdgcn-amd-amdhsa--" + target; }
 
 // The interface is declared here, so that one build works with versions 2 and 3 and needs the header of neither.
@@ -38,7 +38,7 @@ constexpr Numbers version_2{.hip = 4, .compile = 2, .generate_assembly = 7, .ass
 constexpr Numbers version_3{.hip = 3, .compile = 2, .generate_assembly = 5, .assemble = 8, .link = 7};
 
 struct Comgr {
-  gpu::SharedLibrary library;
+  SharedLibrary library;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name that is declared.
 #define SAFETILE_COMGR(name, ...)        \
@@ -76,7 +76,7 @@ const Comgr& open_comgr(const std::string& path) {
   static std::mutex mutex;
   static auto* const opened = new std::map<std::string, Comgr>;  // A static's destructor may compile.
   const std::lock_guard lock(mutex);
-  if (!opened->contains(path)) opened->emplace(path, Comgr{gpu::SharedLibrary({path}, dependency())});
+  if (!opened->contains(path)) opened->emplace(path, Comgr{SharedLibrary({path}, dependency())});
   return opened->at(path);
 }
 
@@ -160,15 +160,15 @@ class Compilation {
 
 }  // namespace
 
-std::optional<gpu::LibraryFile> find_comgr(const std::vector<std::string>& rocm_folders) {
+std::optional<LibraryFile> find_comgr(const std::vector<std::string>& rocm_folders) {
   for (const std::string& folder : rocm_folders) {
     for (const char* name : library_names) {
-      if (auto file = gpu::describe_file(fmt::format("{}/lib/{}", folder, name))) return file;
+      if (auto file = describe_file(fmt::format("{}/lib/{}", folder, name))) return file;
     }
   }
   for (const char* name : library_names) {
     try {
-      return gpu::find_library(name, rocm_folders.back() + "/lib64", dependency());
+      return find_library(name, rocm_folders.back() + "/lib64", dependency());
     } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the other name, or Clang, may do.
     }
   }

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <safetile/compile.hpp>
-
-#include <string>
-
 #include "backends/amd/toolchain.hpp"
-#include "backends/gpu/launch_plan.hpp"
+#include "backends/gpu/binary.hpp"
 #include "backends/gpu/lower.hpp"
 #include "backends/gpu/target.hpp"
 #include "ir/ir.hpp"
@@ -18,11 +14,7 @@ namespace safetile::detail::amd {
 /// - The grid has one axis, of blocks of exactly `plan.threads`. It counts threads in 32 bits.
 /// - Ask for no dynamic shared memory: the code object declares all of `plan.shared_bytes`.
 /// - The fault flag is written at system scope, so it may lie in the host's memory.
-struct Binary {
-  std::string entry;
-  gpu::LaunchPlan plan;
-  Artifacts artifacts;
-};
+using gpu::Binary;
 
 /// From the result of ir::optimize to a code object of version 5, for any setting of XNACK and SRAMECC. It needs comgr
 /// or Clang, but no GPU and no HIP. A cache key must hold compiler_identity().

@@ -7,22 +7,23 @@
 #include "backends/amd/driver.hpp"
 #include "backends/amd/loaded_kernel.hpp"
 #include "backends/gpu/runtime/device.hpp"
+#include "backends/gpu/runtime/support_code.hpp"
 
 namespace safetile::detail::amd {
 
-bool has_gpu() {
+int count_gpus() {
   try {
     int count = 0;
-    return succeeded(driver().hipGetDeviceCount(&count)) && count > 0;
+    return succeeded(driver().hipGetDeviceCount(&count)) ? count : 0;
   } catch (const DeviceError&) {
-    return false;
+    return 0;
   }
 }
 
 Device open_device(int index, Compiler compiler) {
   return gpu::open_once(fmt::format("amd:{}", index), [&] {
     std::unique_ptr<const gpu::Chip> chip = open_chip(index);
-    require_compiler(chip->target.name);
+    if (!gpu::has_support_code(chip->target.name)) describe_compiler(chip->target.name);
     return std::make_unique<gpu::BackendOf<LoadedKernel, Compiler>>(std::move(chip), compiler);
   });
 }

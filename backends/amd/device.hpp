@@ -9,8 +9,8 @@ namespace safetile::detail::amd {
 /// Makes the binary for a traced function, or finds it in a cache. Any thread may call it.
 using Compiler = Binary (*)(const ir::Function&, const ir::Specialization&, const gpu::Target&);
 
-/// Whether there is a working HIP runtime that sees a GPU.
-bool has_gpu();
+/// 0 if there is no working HIP runtime.
+int count_gpus();
 /// The same device each time for one index. Throws DeviceError with the reason and the remedy.
 Device open_device(int index, Compiler compiler);
 

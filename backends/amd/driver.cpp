@@ -20,10 +20,10 @@ std::string explain(const Driver& api, gpu::Status status) {
   return name != nullptr && text != nullptr ? fmt::format("{} ({})", text, name) : fmt::format("error {}", status);
 }
 
-gpu::SharedLibrary open_library() {
+SharedLibrary open_library() {
   const std::string newer = "libamdhip64.so.7";
   const std::string older = "libamdhip64.so.6";
-  const gpu::Dependency dependency{"HIP", remedy};
+  const Dependency dependency{"HIP", remedy};
   // Two copies cannot share a process, so take the one that another library has loaded. PyTorch's has no version.
   for (const std::string& name : {newer, older, std::string("libamdhip64.so")}) {
     if (dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr) return {{name}, dependency};
@@ -49,6 +49,12 @@ std::unique_ptr<Driver> open_driver() {
 const Driver& driver() {
   static const Driver* const api = open_driver().release();  // Global tensors outlive any static.
   return *api;
+}
+
+std::string describe_runtime() {
+  int version = 0;
+  check(driver().hipRuntimeGetVersion(&version), "tell its version");
+  return fmt::format("HIP {}.{}", version / 10'000'000, version / 100'000 % 100);
 }
 
 void fail(gpu::Status status, std::string_view action) {

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "backends/amd/hip_api.hpp"
+#include "backends/common/shared_library.hpp"
 #include "backends/gpu/runtime/chip.hpp"
-#include "backends/gpu/shared_library.hpp"
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name that is declared.
 #define SAFETILE_IMPORT_HIP(name) decltype(&hip::name) name = reinterpret_cast<decltype(name)>(library.find(#name))
@@ -12,7 +13,7 @@
 namespace safetile::detail::amd {
 
 struct Driver {
-  gpu::SharedLibrary library;
+  SharedLibrary library;
 
   SAFETILE_IMPORT_HIP(hipInit);
   SAFETILE_IMPORT_HIP(hipRuntimeGetVersion);
@@ -39,6 +40,8 @@ struct Driver {
   SAFETILE_IMPORT_HIP(hipMemcpyAsync);
 
   SAFETILE_IMPORT_HIP(hipStreamCreateWithFlags);
+  SAFETILE_IMPORT_HIP(hipStreamIsCapturing);
+  SAFETILE_IMPORT_HIP(hipThreadExchangeStreamCaptureMode);
   SAFETILE_IMPORT_HIP(hipStreamQuery);
   SAFETILE_IMPORT_HIP(hipStreamSynchronize);
   SAFETILE_IMPORT_HIP(hipStreamWaitEvent);
@@ -68,6 +71,9 @@ struct Driver {
 
 /// The initialised HIP runtime. Throws DeviceError, with what to install, if there is none or it finds no GPU.
 const Driver& driver();
+
+/// Such as "HIP 6.3".
+std::string describe_runtime();
 
 /// Throws the DeviceError "HIP could not <action>: ...".
 [[noreturn]] void fail(gpu::Status status, std::string_view action);

@@ -23,8 +23,8 @@ struct Job {
 
 /// Changes with the version of each compiler that may be tried. Where comgr's file can be found, this does not load it.
 std::string compiler_identity();
-/// Throws DeviceError, with what to install, if no compiler knows the target.
-void require_compiler(const std::string& target);
+/// The one that compiles for the target, with its file. Throws DeviceError, with what to install, if none does.
+std::string describe_compiler(const std::string& target);
 /// Compiles HIP C++ that includes no header. Throws CompileError, with the log, if the compiler refuses it.
 CodeObject compile_code_object(std::string_view source, const std::string& kernel, const std::string& target);
 

@@ -23,4 +23,9 @@ endif()
 
 safetile_component(cpu)
 target_include_directories(safetile_cpu SYSTEM PRIVATE ${llvm_includedir})
-target_link_libraries(safetile_cpu PRIVATE ${llvm_library} TBB::tbb)
+target_link_libraries(safetile_cpu PRIVATE TBB::tbb)
+# LLVM is opened at run time: where it was found, or else by its name.
+file(REAL_PATH ${llvm_library} llvm_path)
+cmake_path(GET llvm_path FILENAME llvm_name)
+set_property(SOURCE llvm_support.cpp PROPERTY COMPILE_DEFINITIONS
+             SAFETILE_LLVM_PATH="${llvm_path}" SAFETILE_LLVM_NAME="${llvm_name}")

@@ -1,7 +1,6 @@
 // Builds one LLVM function. A scalar stands for a vector with equal lanes, and is widened wherever it meets one.
 #pragma once
 
-#include <llvm-c/Core.h>
 #include <safetile/detail/dtype.hpp>
 
 #include <cstdint>

@@ -1,9 +1,5 @@
 #include "backends/cpu/compile.hpp"
 
-#include <llvm-c/Analysis.h>
-#include <llvm-c/TargetMachine.h>
-#include <llvm-c/Transforms/PassBuilder.h>
-
 #include "backends/cpu/code.hpp"
 #include "backends/cpu/lower.hpp"
 #include "ir/diagnostics.hpp"

@@ -1,13 +1,17 @@
 #include "backends/cpu/executable.hpp"
 
-#include <llvm-c/Core.h>
-#include <llvm-c/LLJIT.h>
+#include <dlfcn.h>
+#include <fmt/core.h>
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/cache_aligned_allocator.h>
 #include <oneapi/tbb/parallel_reduce.h>
+#include <sys/mman.h>
+#include <safetile/errors.hpp>
 
 #include <array>
+#include <cerrno>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
 
 #include "backends/cpu/llvm_support.hpp"
@@ -44,12 +48,32 @@ void define_library_calls(LLVMOrcLLJITRef linker) {
            "define the C library's functions");
 }
 
-template <class T>
-T* find_symbol(LLVMOrcLLJITRef linker, const char* name) {
-  LLVMOrcExecutorAddress address = 0;
-  throw_if(LLVMOrcLLJITLookup(linker, &address, name), "link a kernel");
-  return reinterpret_cast<T*>(address);
-}
+/// A shared library that is loaded from memory. The loader knows it by the name of its file, which therefore stays
+/// open.
+class MemoryLibrary {
+ public:
+  explicit MemoryLibrary(std::span<const std::byte> bytes) : file_(fdopen(memfd_create("kernel", MFD_CLOEXEC), "w")) {
+    if (!file_ || std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() ||
+        std::fflush(file_.get()) != 0)
+      fail(std::strerror(errno));
+    handle_.reset(dlopen(fmt::format("/proc/self/fd/{}", fileno(file_.get())).c_str(), RTLD_NOW | RTLD_LOCAL));
+    if (!handle_) fail(dlerror());
+  }
+
+  void* find(const char* symbol) const {
+    void* const address = dlsym(handle_.get(), symbol);
+    if (address == nullptr) fail(dlerror());
+    return address;
+  }
+
+ private:
+  [[noreturn]] static void fail(const char* why) {
+    throw DeviceError(fmt::format("the system could not load an exported kernel for the CPU: {}", why));
+  }
+
+  Owned<std::FILE*, std::fclose> file_;
+  Owned<void*, dlclose> handle_;
+};
 
 // oneTBB's allocator keeps freed blocks for their thread. Unlike a thread_local it still works while the process exits.
 class Scratch {
@@ -84,10 +108,27 @@ Executable::Executable(std::span<const std::byte> object) {
       LLVMCreateMemoryBufferWithMemoryRangeCopy(reinterpret_cast<const char*>(object.data()), object.size(), "kernel");
   throw_if(LLVMOrcLLJITAddObjectFile(linker, LLVMOrcLLJITGetMainJITDylib(linker), buffer),
            "read a kernel's object file");
-  entry_ = find_symbol<Entry>(linker, entry_symbol);
-  scratch_bytes_ = *find_symbol<const std::int64_t>(linker, scratch_bytes_symbol);
-  grain_ = *find_symbol<const std::int64_t>(linker, grain_symbol);
+  find_symbols([&](const char* name) {
+    LLVMOrcExecutorAddress address = 0;
+    throw_if(LLVMOrcLLJITLookup(linker, &address, name), "link a kernel");
+    return reinterpret_cast<void*>(address);
+  });
   watch_for_exit();
+}
+
+Executable Executable::from_library(std::span<const std::byte> library) {
+  const auto loaded = std::make_shared<MemoryLibrary>(library);
+  *static_cast<decltype(&ir::print_line)*>(loaded->find(print_pointer_symbol)) = ir::print_line;
+  Executable code;
+  code.linker_ = loaded;
+  code.find_symbols([&](const char* name) { return loaded->find(name); });
+  return code;
+}
+
+void Executable::find_symbols(const std::function<void*(const char*)>& find) {
+  entry_ = reinterpret_cast<Entry*>(find(entry_symbol));
+  scratch_bytes_ = *static_cast<const std::int64_t*>(find(scratch_bytes_symbol));
+  grain_ = *static_cast<const std::int64_t*>(find(grain_symbol));
 }
 
 ir::Fault Executable::run(const ir::Invocation& invocation) const {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -16,6 +17,8 @@ class Executable {
  public:
   /// Links the bytes of an object file that `generate` made for this machine. Throws CompileError if it cannot.
   explicit Executable(std::span<const std::byte> object);
+  /// Loads what link_library made, with no LLVM. Throws DeviceError if it cannot.
+  static Executable from_library(std::span<const std::byte> library);
 
   /// Runs every program, and returns the first failed check of the first program that has one. Thread-safe.
   ir::Fault run(const ir::Invocation& invocation) const;
@@ -23,6 +26,9 @@ class Executable {
   std::int64_t scratch_bytes() const { return scratch_bytes_; }
 
  private:
+  Executable() = default;
+  void find_symbols(const std::function<void*(const char*)>& find);
+
   std::shared_ptr<void> linker_;
   Entry* entry_ = nullptr;
   std::int64_t scratch_bytes_ = 0;

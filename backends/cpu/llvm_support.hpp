@@ -1,11 +1,11 @@
 // Ownership and errors for LLVM's C interface, whose headers compile far faster than the C++ ones.
 #pragma once
 
-#include <llvm-c/Error.h>
-
 #include <memory>
 #include <string>
 #include <type_traits>
+
+#include "backends/cpu/llvm_api.hpp"
 
 namespace safetile::detail::cpu {
 

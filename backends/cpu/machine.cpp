@@ -1,8 +1,6 @@
 #include "backends/cpu/machine.hpp"
 
 #include <fmt/core.h>
-#include <llvm-c/Core.h>
-#include <llvm-c/TargetMachine.h>
 
 #include "backends/cpu/llvm_support.hpp"
 
@@ -19,11 +17,15 @@ bool Machine::has(std::string_view feature) const {
 }
 
 std::string Machine::identity() const {
+  return fmt::format("LLVM {} {} {} {}", llvm_version(), triple, processor, features);
+}
+
+std::string llvm_version() {
   unsigned major = 0;
   unsigned minor = 0;
   unsigned patch = 0;
   LLVMGetVersion(&major, &minor, &patch);
-  return fmt::format("LLVM {}.{}.{} {} {} {}", major, minor, patch, triple, processor, features);
+  return fmt::format("{}.{}.{}", major, minor, patch);
 }
 
 }  // namespace safetile::detail::cpu

@@ -20,6 +20,8 @@ struct Machine {
   std::string identity() const;
 };
 
+/// Opens LLVM, and gives its version. Throws DeviceError, with what to install, if it is missing.
+std::string llvm_version();
 /// Whether the process is exiting and may have destroyed LLVM's statics, so that no more code can be made or loaded.
 bool llvm_has_exited();
 

@@ -56,6 +56,7 @@ using gpu::Status;
 using gpu::StreamHandle;
 
 static_assert(gpu::success == CUDA_SUCCESS && gpu::not_ready == CUDA_ERROR_NOT_READY);
+static_assert(gpu::relaxed_capture == CU_STREAM_CAPTURE_MODE_RELAXED);
 
 CUstream as_stream(StreamHandle stream) { return static_cast<CUstream>(stream); }
 CUevent as_event(EventHandle event) { return static_cast<CUevent>(event); }
@@ -72,7 +73,7 @@ Status make(void** handle, const Call& call) {
 class CudaChip final : public gpu::Chip {
  public:
   CudaChip(CUdevice device, int index)
-      : Chip({"CUDA", fmt::format("cuda:{}", index), model_of(device),
+      : Chip({"CUDA", fmt::format("cuda:{}", index), index, model_of(device),
               attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), target_of(device, index)}) {
     check(api_.cuDevicePrimaryCtxRetain(&context_, device), "create a context");
     const gpu::ChipScope scope(*this);
@@ -93,6 +94,11 @@ class CudaChip final : public gpu::Chip {
   }
   void restore(gpu::ContextHandle previous) const noexcept override {
     api_.cuCtxSetCurrent(static_cast<CUcontext>(previous));
+  }
+  gpu::CaptureMode exchange_capture_mode(gpu::CaptureMode mode) const noexcept override {
+    auto exchanged = static_cast<CUstreamCaptureMode>(mode);
+    api_.cuThreadExchangeStreamCaptureMode(&exchanged);
+    return exchanged;
   }
 
   bool has_pool() const override { return pool_ != nullptr; }
@@ -123,6 +129,12 @@ class CudaChip final : public gpu::Chip {
 
   Status create_stream(StreamHandle* stream) const override {
     return make<CUstream>(stream, [&](CUstream* made) { return api_.cuStreamCreate(made, CU_STREAM_NON_BLOCKING); });
+  }
+  Status is_capturing(bool* answer, StreamHandle stream) const override {
+    CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult result = api_.cuStreamIsCapturing(as_stream(stream), &state);
+    *answer = state != CU_STREAM_CAPTURE_STATUS_NONE;
+    return result;
   }
   Status query_stream(StreamHandle stream) const override { return api_.cuStreamQuery(as_stream(stream)); }
   Status wait_for_stream(StreamHandle stream) const override { return api_.cuStreamSynchronize(as_stream(stream)); }

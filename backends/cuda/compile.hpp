@@ -1,11 +1,7 @@
 #pragma once
 
-#include <safetile/compile.hpp>
-
-#include <string>
-
 #include "backends/cuda/nvrtc.hpp"
-#include "backends/gpu/launch_plan.hpp"
+#include "backends/gpu/binary.hpp"
 #include "backends/gpu/lower.hpp"
 #include "backends/gpu/target.hpp"
 #include "ir/ir.hpp"
@@ -13,11 +9,7 @@
 
 namespace safetile::detail::cuda {
 
-struct Binary {
-  std::string entry;
-  gpu::LaunchPlan plan;
-  Artifacts artifacts;
-};
+using gpu::Binary;
 
 /// From the result of ir::optimize to a cubin. It needs NVRTC, but no GPU and no driver.
 Binary compile(const ir::Function& optimized, const ir::Specialization& specialization, const gpu::Target& target,

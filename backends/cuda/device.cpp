@@ -6,22 +6,23 @@
 #include "backends/cuda/chip.hpp"
 #include "backends/cuda/loaded_kernel.hpp"
 #include "backends/gpu/runtime/device.hpp"
+#include "backends/gpu/runtime/support_code.hpp"
 
 namespace safetile::detail::cuda {
 
-bool has_gpu() {
+int count_gpus() {
   try {
     int count = 0;
-    return driver().cuDeviceGetCount(&count) == CUDA_SUCCESS && count > 0;
+    return driver().cuDeviceGetCount(&count) == CUDA_SUCCESS ? count : 0;
   } catch (const DeviceError&) {
-    return false;
+    return 0;
   }
 }
 
 Device open_device(int index, Compiler compiler) {
   return gpu::open_once(fmt::format("cuda:{}", index), [&] {
     std::unique_ptr<const gpu::Chip> chip = open_chip(index);
-    require_nvrtc();
+    if (!gpu::has_support_code(chip->target.name)) require_nvrtc();
     return std::make_unique<gpu::BackendOf<LoadedKernel, Compiler>>(std::move(chip), compiler);
   });
 }

@@ -22,7 +22,7 @@ std::string explain(const Driver& api, CUresult result) {
 
 std::unique_ptr<Driver> open_driver() {
   const std::string remedy = fmt::format("it needs an NVIDIA GPU, and a driver for CUDA {} or later", major_version);
-  auto api = std::make_unique<Driver>(Driver{gpu::SharedLibrary({"libcuda.so.1"}, {"CUDA", remedy})});
+  auto api = std::make_unique<Driver>(Driver{SharedLibrary({"libcuda.so.1"}, {"CUDA", remedy})});
   if (const CUresult result = api->cuInit(0); result != CUDA_SUCCESS) {
     throw DeviceError(fmt::format("CUDA could not start: {}; {}", explain(*api, result), remedy));
   }
@@ -38,6 +38,12 @@ std::unique_ptr<Driver> open_driver() {
 const Driver& driver() {
   static const Driver* const api = open_driver().release();  // Global tensors outlive any static.
   return *api;
+}
+
+std::string describe_driver() {
+  int version = 0;
+  check(driver().cuDriverGetVersion(&version), "tell its version");
+  return fmt::format("driver for CUDA {}.{}", version / 1000, version % 1000 / 10);
 }
 
 void fail(CUresult result, std::string_view action) {

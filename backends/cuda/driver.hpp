@@ -2,14 +2,15 @@
 
 #include <cuda.h>
 
+#include <string>
 #include <string_view>
 
-#include "backends/gpu/shared_library.hpp"
+#include "backends/common/shared_library.hpp"
 
 namespace safetile::detail::cuda {
 
 struct Driver {
-  gpu::SharedLibrary library;
+  SharedLibrary library;
 
   SAFETILE_IMPORT(cuInit);
   SAFETILE_IMPORT(cuDriverGetVersion);
@@ -37,6 +38,8 @@ struct Driver {
   SAFETILE_IMPORT(cuMemcpyAsync);
 
   SAFETILE_IMPORT(cuStreamCreate);
+  SAFETILE_IMPORT(cuStreamIsCapturing);
+  SAFETILE_IMPORT(cuThreadExchangeStreamCaptureMode);
   SAFETILE_IMPORT(cuStreamQuery);
   SAFETILE_IMPORT(cuStreamSynchronize);
   SAFETILE_IMPORT(cuStreamWaitEvent);
@@ -71,6 +74,9 @@ struct Driver {
 
 /// The initialised driver. Throws DeviceError, with what to install, if there is none.
 const Driver& driver();
+
+/// Such as "driver for CUDA 13.0".
+std::string describe_driver();
 
 /// Throws the DeviceError "CUDA could not <action>: ...".
 [[noreturn]] void fail(CUresult result, std::string_view action);

@@ -12,28 +12,36 @@
 #include <memory>
 #include <sstream>
 
-#include "backends/gpu/shared_library.hpp"
+#include "backends/common/shared_library.hpp"
 
 namespace safetile::detail::cuda {
 namespace {
 
 constexpr int major_version = CUDA_VERSION / 1000;
 
-gpu::Dependency dependency() {
-  return {"CUDA",
+Dependency dependency() {
+  return {"NVRTC",
           fmt::format("install NVRTC from the CUDA {} toolkit, or add its folder to LD_LIBRARY_PATH", major_version)};
 }
 
+LibraryFile find_nvrtc() {
+  const char* const chosen = secure_getenv("SAFETILE_NVRTC");
+  if (chosen == nullptr || *chosen == '\0')
+    return find_library(fmt::format("libnvrtc.so.{}", major_version), SAFETILE_CUDA_LIBRARY_DIR, dependency());
+  if (const std::optional<LibraryFile> file = describe_file(chosen)) return *file;
+  throw DeviceError(fmt::format("NVRTC is not available, as SAFETILE_NVRTC is '{}'; {}", chosen, dependency().remedy));
+}
+
 // Found once, so that the file which a cache key names is the one that compiles.
-const gpu::LibraryFile& nvrtc_file() {
-  static const auto* const file = new gpu::LibraryFile(
-      gpu::find_library(fmt::format("libnvrtc.so.{}", major_version), SAFETILE_CUDA_LIBRARY_DIR, dependency()));
+const LibraryFile& nvrtc_file() {
+  static const auto* const file = new LibraryFile(find_nvrtc());
   return *file;
 }
 
 struct Nvrtc {
-  gpu::SharedLibrary library{{nvrtc_file().path}, dependency()};
+  SharedLibrary library{{nvrtc_file().path}, dependency()};
 
+  SAFETILE_IMPORT(nvrtcVersion);
   SAFETILE_IMPORT(nvrtcGetErrorString);
   SAFETILE_IMPORT(nvrtcCreateProgram);
   SAFETILE_IMPORT(nvrtcDestroyProgram);
@@ -71,6 +79,13 @@ int number_before(std::string_view line, std::string_view label) {
 void require_nvrtc() { nvrtc_file(); }
 
 std::string nvrtc_identity() { return nvrtc_file().identity; }
+
+std::string describe_nvrtc() {
+  int major = 0;
+  int minor = 0;
+  nvrtc().nvrtcVersion(&major, &minor);
+  return fmt::format("NVRTC {}.{} ({})", major, minor, nvrtc_file().path);
+}
 
 Cubin compile_cubin(const std::string& source, std::string_view name, std::string_view architecture, Purpose purpose) {
   if (exited) {

@@ -24,6 +24,8 @@ struct Cubin {
 void require_nvrtc();
 /// Changes with the version of NVRTC. Where its file can be found, neither of these loads it.
 std::string nvrtc_identity();
+/// Its version and its file.
+std::string describe_nvrtc();
 
 /// Compiles CUDA C++ that includes no header. Throws CompileError, with the log, if NVRTC refuses it.
 Cubin compile_cubin(const std::string& source, std::string_view name, std::string_view architecture, Purpose purpose);

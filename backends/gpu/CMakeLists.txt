@@ -1,5 +1,4 @@
 safetile_component(gpu)
-target_link_libraries(safetile PRIVATE ${CMAKE_DL_LIBS})
 
 # The tests spend most of their time in the simulator, so it is optimised in every kind of build.
 file(GLOB simulator_sources CONFIGURE_DEPENDS simulator/*.cpp)

@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace safetile {
 namespace detail {
@@ -22,6 +24,8 @@ class Device {
   static Device amd(int index = 0);
   /// The interpreter that defines what a kernel means. It is slow, and always present.
   static Device reference();
+  /// Every GPU that can be used, NVIDIA's first. It opens each one.
+  static std::vector<Device> gpus();
 
   /// As SAFETILE_DEVICE spells it, such as "cuda:0".
   const std::string& name() const;
@@ -56,6 +60,7 @@ class Stream {
 
  private:
   friend detail::Access;
+  explicit Stream(std::shared_ptr<detail::Queue> queue) : data_(std::move(queue)) {}
 
   std::shared_ptr<detail::Queue> data_;
 };

@@ -5,22 +5,14 @@
 #include <safetile/detail/signature.hpp>
 #include <safetile/indexed_access.hpp>
 #include <safetile/op.hpp>
+#include <safetile/unsafe/borrow.hpp>
+#include <safetile/unsafe/external.hpp>
 
 #include <cstddef>
 #include <type_traits>
 #include <utility>
 
 namespace safetile {
-namespace detail {
-
-/// With no strides, it is row-major.
-TensorData borrow_memory(const Device& device, DType dtype, const void* address, Integers shape, Integers strides);
-TensorData borrow_address(const Device& device, DType dtype, const void* address);
-/// Every element from the tensor's first to its last, on one axis.
-TensorData as_pointer(const TensorData& tensor);
-
-}  // namespace detail
-
 namespace unsafe {
 
 /// Compiles out each st::check, and the bounds of each gather, scatter, `at` and atomic, in every launch of `op`.
@@ -98,21 +90,6 @@ template <Element T>
 Address<T> pointer(const Device& device, T* address) {
   static_assert(!std::is_const_v<T>, "a Pointer may write: for const memory use st::unsafe::borrow and an st::Ref");
   return detail::Access::make<Address<T>>(detail::borrow_address(device, detail::dtype_of<T>, address));
-}
-
-/// A row-major view of memory on `device` that safetile does not own. It must outlive all work queued on the view.
-template <class T, std::size_t Rank>
-View<T, Rank> borrow(const Device& device, T* address, const detail::Integer (&shape)[Rank]) {
-  return detail::Access::make<View<T, Rank>>(
-      detail::borrow_memory(device, detail::dtype_of<T>, address, detail::to_array(shape), {}));
-}
-
-/// The same with strides, which count elements.
-template <class T, std::size_t Rank>
-View<T, Rank> borrow(const Device& device, T* address, const detail::Integer (&shape)[Rank],
-                     const detail::Integer (&strides)[Rank]) {
-  return detail::Access::make<View<T, Rank>>(
-      detail::borrow_memory(device, detail::dtype_of<T>, address, detail::to_array(shape), detail::to_array(strides)));
 }
 
 }  // namespace unsafe

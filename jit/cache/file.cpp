@@ -19,6 +19,36 @@ File open_folder(const std::filesystem::path& path) {
   return File(open(path.c_str(), flags));
 }
 
+std::string read_plain_file(const File& file) {
+  if (!S_ISREG(file.status().st_mode)) throw std::runtime_error("it is not a plain file");
+  return file.read();
+}
+
+void refuse_if_read_only(const std::filesystem::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return;
+  if ((status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0 || eaccess(path.c_str(), W_OK) != 0)
+    throw std::runtime_error("it is read-only");
+}
+
+void replace(const File& folder, const std::string& name, const std::string& text) {
+  struct stat old{};
+  const bool exists = fstatat(folder.descriptor(), name.c_str(), &old, 0) == 0;
+  // Under one name, so that each writer clears away what a killed one left.
+  const std::string draft_name = "." + name + ".draft";
+  unlinkat(folder.descriptor(), draft_name.c_str(), 0);
+  try {
+    const File draft(openat(folder.descriptor(), draft_name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (exists) fchmod(draft.descriptor(), old.st_mode & ALLPERMS);
+    draft.write(text);
+    checked(fsync(draft.descriptor()));
+    checked(renameat(folder.descriptor(), draft_name.c_str(), folder.descriptor(), name.c_str()));
+  } catch (const std::system_error&) {
+    unlinkat(folder.descriptor(), draft_name.c_str(), 0);
+    throw;
+  }
+}
+
 WriterLock::WriterLock(const File& file) : descriptor_(file.descriptor()) {
   // A process that is stopped in a debugger must not hang the others.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);

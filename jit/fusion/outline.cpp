@@ -16,7 +16,9 @@ Outline::Outline(std::span<Task* const> steps, const Temporaries& needed, const 
     } else {
       Entry& entry = entries_.emplace_back(Entry{nullptr});
       step->for_each_tensor([&](const TensorData& tensor) { entry.operands.push_back({view_of(tensor)}); });
-      key_.push_back(0);
+      const auto* const plain = dynamic_cast<const Step*>(step);
+      entry.has_side_effects = plain != nullptr && plain->has_side_effects();
+      key_.push_back(entry.has_side_effects ? 1 : 0);
     }
     key_.push_back(std::ssize(entries_.back().operands));
     for (const fusion::Operand& operand : entries_.back().operands) add_to_key(operand);
@@ -92,6 +94,7 @@ fusion::Pipeline Outline::pipeline() const {
     fusion::Pipeline::Step& step = pipeline.steps.emplace_back();
     step.queue = entry.queue;
     step.reaches_anything = shares_memory_;
+    step.has_side_effects = entry.has_side_effects;
     for (const fusion::Operand& operand : entry.operands) {
       if (operand.scalar < 0) step.tensors.push_back(operand.view);
     }
@@ -105,6 +108,8 @@ fusion::Pipeline Outline::pipeline() const {
     step.reaches_anything |= std::ranges::any_of(function.parameters, &Parameter::raw);
     if (step.reaches_anything) {
       step.why_not = "may reach the memory of other tensors";
+    } else if (launch.kernel->stored() != nullptr) {
+      step.why_not = "was loaded from a file, which holds no IR";
     } else if (ir::program_count(entry.launch->tiling().grid) == 0 ||
                std::ranges::any_of(step.tensors, [](const fusion::View& view) { return view.layout.size() == 0; })) {
       step.why_not = "has an empty tensor or grid";

@@ -28,6 +28,7 @@ class Outline {
     const HeldLaunch* launch;  ///< Null for any other step.
     std::vector<fusion::Operand> operands{};
     int queue = 0;
+    bool has_side_effects = false;
   };
 
   fusion::View view_of(const TensorData& tensor);

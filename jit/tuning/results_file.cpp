@@ -12,7 +12,6 @@
 namespace safetile::detail::tuning {
 namespace {
 
-using cache::checked;
 using cache::File;
 using Json = nlohmann::ordered_json;
 
@@ -37,9 +36,7 @@ std::string without_utf16(std::string bytes) {
 std::string read_text(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0 && errno == ENOENT) return "";
-  const File file(descriptor);
-  if (!S_ISREG(file.status().st_mode)) throw std::runtime_error("it is not a plain file");
-  return without_utf16(file.read());
+  return without_utf16(read_plain_file(File(descriptor)));
 }
 
 Json parse(const std::string& text) {
@@ -97,32 +94,6 @@ Json* find_result(Json& document, const Json& fields) {
   return nullptr;
 }
 
-/// Neither a rename nor root would be stopped by that.
-void refuse_if_read_only(const std::filesystem::path& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return;
-  if ((status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0 || eaccess(path.c_str(), W_OK) != 0)
-    throw std::runtime_error("it is read-only");
-}
-
-void replace(const File& folder, const std::string& name, const std::string& text) {
-  struct stat old{};
-  const bool exists = fstatat(folder.descriptor(), name.c_str(), &old, 0) == 0;
-  // Under one name, so that each writer clears away what a killed one left.
-  const std::string draft_name = "." + name + ".draft";
-  unlinkat(folder.descriptor(), draft_name.c_str(), 0);
-  try {
-    const File draft(openat(folder.descriptor(), draft_name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (exists) fchmod(draft.descriptor(), old.st_mode & ALLPERMS);
-    draft.write(text);
-    checked(fsync(draft.descriptor()));
-    checked(renameat(folder.descriptor(), draft_name.c_str(), folder.descriptor(), name.c_str()));
-  } catch (const std::system_error&) {
-    unlinkat(folder.descriptor(), draft_name.c_str(), 0);
-    throw;
-  }
-}
-
 }  // namespace
 
 std::optional<Record> read_record(const std::filesystem::path& path, const Problem& problem, std::size_t count) {
@@ -143,7 +114,7 @@ void write_record(const std::filesystem::path& path, const Problem& problem, con
                   const std::string& choice) {
   // A link stays a link.
   const std::filesystem::path real = std::filesystem::weakly_canonical(path);
-  refuse_if_read_only(real);
+  cache::refuse_if_read_only(real);
   read_document(real);  // So that no lock is left beside a file that is something else.
   const File folder = cache::open_folder(real.parent_path());
   // Not the file itself, which each write replaces.

@@ -9,10 +9,13 @@
 #include <vector>
 
 #include "ir/contract.hpp"
+#include "ir/specialization.hpp"
 #include "runtime/graph/kernel_graph.hpp"
 #include "runtime/step.hpp"
 
 namespace safetile::detail {
+
+class KernelState;
 
 struct TensorUse {
   TensorData tensor;
@@ -33,6 +36,9 @@ struct GraphStep {
   std::vector<std::pair<int, std::shared_ptr<const ParamCell>>> params{};
   const ir::Function* function = nullptr;
   const ir::Contract* contract = nullptr;
+  /// For an export: what the code was compiled from.
+  std::shared_ptr<const KernelState> source{};
+  ir::Specialization specialization{};
   /// To or from pinned memory, whether by a kernel or not.
   bool is_transfer = false;
 };

@@ -99,7 +99,7 @@ GraphStage link_launches(const GraphPlan& plan, int begin, int end, const GraphS
   stage.code = stage.device->link(std::move(kernels), previous != nullptr ? previous->code.get() : nullptr);
 
   Storage& flags = *stage.fault_flags.storage;
-  stage.claims.push_back({&flags, &flags.history().whole(), Use::overwrite});
+  stage.claims.push_back({&flags, &flags.whole(), Use::overwrite});
   stage.net_uses = find_net_uses(std::span(plan.steps).subspan(begin, end - begin));
   for (NetUse& net_use : stage.net_uses) {
     net_use.limit_parts();

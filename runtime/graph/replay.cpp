@@ -16,7 +16,10 @@ class Launches final : public Step {
   Launches(const GraphStage& stage, std::span<const ir::Argument> params) : stage_(stage), params_(params) {}
 
   std::string name() const override { return "a replay of a graph"; }
-  void prepare(Location /*where*/) override { run_on(*stage_.device, "replay"); }
+  void prepare(Location /*where*/) override {
+    run_on(*stage_.device, "replay");
+    refuse_foreign_capture("run the operation itself");
+  }
   PerArgument<Claim> claims() const override { return stage_.claims; }
   bool may_fail() const override { return stage_.code && stage_.code->may_fail(); }
 

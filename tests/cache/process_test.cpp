@@ -127,7 +127,7 @@ TEST_CASE("what one NVRTC compiled is not taken for the work of another") {
   const User user("cuda:0");
   CHECK(user.run() == miss);
   std::ofstream(user.home.path / "libnvrtc.so.13") << "another release, which a miss tries to load";
-  CHECK_THAT(user.run("LD_LIBRARY_PATH=."), ContainsSubstring("CUDA is not available") && EndsWith("failed"));
+  CHECK_THAT(user.run("LD_LIBRARY_PATH=."), ContainsSubstring("NVRTC is not available") && EndsWith("failed"));
   CHECK(user.run() == hit);
 }
 

@@ -25,8 +25,8 @@ std::vector<Device> find_devices() {
     std::printf("not run on cpu: %s\n", error.what());
   }
   // A GPU that is there but cannot be opened is a failure, not an absence.
-  if (detail::has_cuda_gpu()) found.push_back(Device::cuda());
-  if (detail::has_amd_gpu()) found.push_back(Device::amd());
+  if (detail::count_cuda_gpus() > 0) found.push_back(Device::cuda());
+  if (detail::count_amd_gpus() > 0) found.push_back(Device::amd());
   for (const char* target : {"sm_80", "sm_90a", "gfx942"}) found.push_back(detail::simulator_device(target));
   if (is_full_run() || environment("SAFETILE_ALL_AMD") == "1") {
     for (const char* target : {"gfx90a", "gfx950", "gfx1100"}) found.push_back(detail::simulator_device(target));

@@ -19,6 +19,10 @@ using Status = int;
 inline constexpr Status success = 0;
 inline constexpr Status not_ready = 600;
 
+/// They number these alike too.
+using CaptureMode = int;
+inline constexpr CaptureMode relaxed_capture = 2;
+
 using ContextHandle = void*;
 using StreamHandle = void*;
 using EventHandle = void*;
@@ -60,7 +64,8 @@ class DriverGraph {
 struct ChipFacts {
   std::string_view api;  ///< "CUDA" or "HIP".
   std::string name;      ///< Such as "cuda:0".
-  std::string model;
+  int index = 0;
+  std::string model{};
   int multiprocessors = 0;
   Target target{};
 };
@@ -82,6 +87,8 @@ class Chip : public ChipFacts {
   /// Makes this the thread's GPU. Returns what `restore` must bring back, or null for nothing.
   virtual ContextHandle make_current() const = 0;
   virtual void restore(ContextHandle previous) const noexcept = 0;
+  /// Sets what this thread may call while any stream is being captured, and returns the mode that it had.
+  virtual CaptureMode exchange_capture_mode(CaptureMode mode) const noexcept = 0;
 
   /// Without one, as on some virtual GPUs, `allocate` and `release` ignore the stream and act at once.
   virtual bool has_pool() const = 0;
@@ -96,6 +103,7 @@ class Chip : public ChipFacts {
   virtual Status copy(const Transfer& transfer, StreamHandle stream) const = 0;
 
   virtual Status create_stream(StreamHandle* stream) const = 0;
+  virtual Status is_capturing(bool* answer, StreamHandle stream) const = 0;
   virtual Status query_stream(StreamHandle stream) const = 0;
   virtual Status wait_for_stream(StreamHandle stream) const = 0;
   virtual Status await_event(EventHandle event, StreamHandle stream) const = 0;
@@ -118,19 +126,23 @@ class Chip : public ChipFacts {
   virtual std::unique_ptr<DriverGraph> make_graph() const = 0;
 };
 
-/// Makes a GPU current on this thread, and then restores another library's choice.
+/// Makes a GPU current on this thread, and then restores another library's choice. Meanwhile the thread's capture mode
+/// is relaxed, or an allocation or a wait on a stream of our own would break a graph that another library is capturing.
 class ChipScope {
  public:
-  explicit ChipScope(const Chip& chip) : chip_(chip), previous_(chip.make_current()) {}
+  explicit ChipScope(const Chip& chip)
+      : chip_(chip), previous_(chip.make_current()), mode_(chip.exchange_capture_mode(relaxed_capture)) {}
   ChipScope(const ChipScope&) = delete;
   ChipScope& operator=(const ChipScope&) = delete;
   ~ChipScope() {
+    if (mode_ != relaxed_capture) chip_.exchange_capture_mode(mode_);
     if (previous_ != nullptr) chip_.restore(previous_);
   }
 
  private:
   const Chip& chip_;
   ContextHandle previous_;
+  CaptureMode mode_;
 };
 
 /// Runs a destructor's calls to the driver.

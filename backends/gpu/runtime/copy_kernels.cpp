@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/gpu/runtime/support_code.hpp"
+
 namespace safetile::detail::gpu {
 namespace {
 
@@ -44,13 +46,20 @@ extern "C" __global__ void safetile_copy(void* target, const void* source, long 
 }
 )";
 
-void CopyKernels::fill_64_bits(StreamHandle stream, std::byte* data, std::int64_t count, Bits value) {
+void CopyKernels::fill(StreamHandle stream, std::byte* data, std::int64_t count, int element_size, Bits value) {
+  const auto low = static_cast<std::uint32_t>(value);
+  if (element_size <= 4) return chip_.check(chip_.fill(data, count, element_size, low, stream), "fill a tensor");
+  if (value >> 32 == low) return chip_.check(chip_.fill(data, 2 * count, 4, low, stream), "fill a tensor");
   std::array<void*, 3> parameters{static_cast<void*>(&data), &count, &value};
   launch(stream, "safetile_fill", count, parameters.data());
 }
 
 void CopyKernels::copy(StreamHandle stream, const Strided& target, const Strided& source, int element_size) {
   std::int64_t count = target.layout.size();
+  if (target.layout.is_row_major() && source.layout.is_row_major()) {
+    const Transfer all{target.first, source.first, static_cast<std::size_t>(count) * element_size};
+    return chip_.check(chip_.copy(all, stream), "copy a tensor");
+  }
   Axes axes{target.layout.extents, target.layout.strides, source.layout.strides};
   for (auto* list : {&axes.extents, &axes.target_strides, &axes.source_strides}) std::ranges::reverse(*list);
   std::byte* to = target.first;
@@ -62,7 +71,7 @@ void CopyKernels::copy(StreamHandle stream, const Strided& target, const Strided
 void CopyKernels::launch(StreamHandle stream, const char* name, std::int64_t count, void** parameters) {
   constexpr int threads = 256;
   constexpr int blocks_per_multiprocessor = 32;
-  if (!module_) module_.emplace(chip_, chip_.compile_support(copy_kernels_source, "safetile_copy"));
+  if (!module_) module_.emplace(chip_, support_code(chip_, copy_kernels_source, "safetile_copy"));
   const auto blocks =
       std::min<std::int64_t>((count + threads - 1) / threads, chip_.multiprocessors * blocks_per_multiprocessor);
   chip_.check(chip_.launch({module_->function(name), static_cast<unsigned>(blocks), threads, 0, parameters}, stream),

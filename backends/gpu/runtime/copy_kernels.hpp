@@ -1,4 +1,4 @@
-// The fills and copies that the driver has no call for.
+// Fills and copies: by the driver, or by a kernel where it has no call for one.
 #pragma once
 
 #include <safetile/detail/layout.hpp>
@@ -16,12 +16,12 @@ namespace safetile::detail::gpu {
 /// For Chip::compile_support.
 extern const char* const copy_kernels_source;
 
-/// Compiled when first needed. Each call needs the device's mutex and a ChipScope.
+/// The kernels are compiled when first needed. Each call needs the device's mutex and a ChipScope.
 class CopyKernels {
  public:
   explicit CopyKernels(const Chip& chip) : chip_(chip) {}
 
-  void fill_64_bits(StreamHandle stream, std::byte* data, std::int64_t count, Bits value);
+  void fill(StreamHandle stream, std::byte* data, std::int64_t count, int element_size, Bits value);
   void copy(StreamHandle stream, const Strided& target, const Strided& source, int element_size);
 
  private:

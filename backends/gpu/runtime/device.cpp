@@ -24,6 +24,15 @@ void GpuBackend::free_pinned(std::byte* data) {
 
 std::unique_ptr<Queue> GpuBackend::make_queue() { return make_stream_queue(*this, *chip_, copies_); }
 
+std::unique_ptr<Queue> GpuBackend::make_borrowed_queue(void* handle) {
+  return borrow_stream_queue(*this, *chip_, copies_, captured_, handle);
+}
+
+void GpuBackend::collect_captured_faults() {
+  const std::lock_guard lock(mutex());
+  captured_.collect_faults();
+}
+
 Device open_once(const std::string& name, const std::function<std::unique_ptr<Backend>()>& open) {
   static std::mutex mutex;
   static auto* const devices = new std::map<std::string, Device>;

@@ -6,6 +6,8 @@
 #include <memory>
 #include <string>
 
+#include "backends/gpu/binary.hpp"
+#include "backends/gpu/runtime/capture_queue.hpp"
 #include "backends/gpu/runtime/chip.hpp"
 #include "backends/gpu/runtime/copy_kernels.hpp"
 #include "backends/gpu/runtime/graph.hpp"
@@ -19,10 +21,14 @@ class GpuBackend : public Backend {
   explicit GpuBackend(std::unique_ptr<const Chip> chip) : Backend(chip->name), chip_(std::move(chip)) {}
 
   const Chip& chip() const { return *chip_; }
+  /// As `load`, for a binary that is compiled already.
+  virtual std::shared_ptr<const Executable> load_binary(const std::shared_ptr<const ir::Function>& traced,
+                                                        Binary binary) = 0;
 
   std::shared_ptr<const Executable> link(KernelGraph kernels, const Executable* previous) override {
     return graphs_.link(std::move(kernels), previous);
   }
+  int index() const override { return chip_->index; }
   int processors() const override { return chip_->multiprocessors; }
   int shared_bytes() const override { return chip_->target.shared_bytes; }
   const std::string& model() const override { return chip_->model; }
@@ -35,12 +41,15 @@ class GpuBackend : public Backend {
   Queue& allocation_queue() override { return default_queue(); }
   std::byte* allocate_pinned(std::int64_t bytes) override;
   void free_pinned(std::byte* data) override;
+  void collect_captured_faults() override;
 
  private:
   std::unique_ptr<Queue> make_queue() override;
+  std::unique_ptr<Queue> make_borrowed_queue(void* handle) override;
 
   std::unique_ptr<const Chip> chip_;
   CopyKernels copies_{*chip_};
+  CapturedKernels captured_{*chip_};
   GraphLinker graphs_{*chip_, mutex()};
 };
 
@@ -53,7 +62,11 @@ class BackendOf final : public GpuBackend {
 
   std::shared_ptr<const Executable> load(const std::shared_ptr<const ir::Function>& traced,
                                          const ir::Specialization& specialization) override {
-    return std::make_shared<Kernel>(chip(), traced, compiler_(*traced, specialization, chip().target));
+    return load_binary(traced, compiler_(*traced, specialization, chip().target));
+  }
+  std::shared_ptr<const Executable> load_binary(const std::shared_ptr<const ir::Function>& traced,
+                                                Binary binary) override {
+    return std::make_shared<Kernel>(chip(), traced, std::move(binary));
   }
 
  private:

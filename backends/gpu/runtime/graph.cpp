@@ -6,6 +6,7 @@
 
 #include "backends/gpu/runtime/graph_instance.hpp"
 #include "backends/gpu/runtime/loaded_kernel.hpp"
+#include "backends/gpu/runtime/support_code.hpp"
 
 namespace safetile::detail::gpu {
 
@@ -96,7 +97,7 @@ std::shared_ptr<const Executable> GraphLinker::link(KernelGraph kernels, const E
 
 FunctionHandle GraphLinker::fault_collector() {
   const std::lock_guard lock(compiling_);
-  if (!collector_) collector_.emplace(chip_, chip_.compile_support(fault_collector_source, collector_name));
+  if (!collector_) collector_.emplace(chip_, support_code(chip_, fault_collector_source, collector_name));
   return collector_->function(collector_name);
 }
 

@@ -1,5 +1,6 @@
 // A launch costs one driver call. The host learns that steps have finished only when it waits or polls, and events are
-// recorded only for a conflict between streams, a poll, or once in many launches.
+// recorded only for a conflict between streams, a poll, or once in many launches. But another library's stream may be
+// destroyed or captured at any time, unless it is the default one, so there each step is followed by an event.
 #include "backends/gpu/runtime/stream_queue.hpp"
 
 #include <fmt/core.h>
@@ -9,6 +10,7 @@
 #include <deque>
 #include <span>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "backends/gpu/launch_plan.hpp"
@@ -27,12 +29,29 @@ class StreamQueue final : public Queue {
     check(chip_.create_stream(&stream_), "create a stream");
   }
 
+  /// Borrows `stream`, for which `capture` stands in while it is captured.
+  StreamQueue(Backend& backend, const Chip& chip, CopyKernels& copies, StreamHandle stream,
+              std::unique_ptr<Queue> capture)
+      : Queue(backend, Kind::borrowed), chip_(chip), copies_(copies), stream_(stream), capture_(std::move(capture)) {}
+
   void* native_handle() const override { return stream_; }
+
+  Queue& for_next_step() override {
+    if (!may_vanish()) return *this;
+    const ChipScope scope(chip_);
+    bool is_capturing = false;
+    check(chip_.is_capturing(&is_capturing, stream_), "use a borrowed stream");
+    return is_capturing ? *capture_ : *this;
+  }
+
+  void note_submission() noexcept override {
+    if (may_vanish()) clean_up(chip_, [&] { mark_from(end().serial); });
+  }
 
   bool poll(Serial serial) override {
     if (has_finished(serial)) return true;
     const ChipScope scope(chip_);
-    if (is_done(chip_.query_stream(stream_))) {
+    if (!may_vanish() && is_done(chip_.query_stream(stream_))) {
       if (has_printed_) check(chip_.wait_for_stream(stream_), "flush what a kernel printed");
       retire(end().serial);
     } else {
@@ -76,14 +95,7 @@ class StreamQueue final : public Queue {
 
   void fill(std::byte* data, std::int64_t count, int element_size, Bits value) override {
     const ChipScope scope(chip_);
-    const auto low = static_cast<std::uint32_t>(value);
-    if (element_size <= 4) {
-      check(chip_.fill(data, count, element_size, low, stream_), "fill a tensor");
-    } else if (value >> 32 == low) {
-      check(chip_.fill(data, 2 * count, 4, low, stream_), "fill a tensor");
-    } else {
-      copies_.fill_64_bits(stream_, data, count, value);
-    }
+    copies_.fill(stream_, data, count, element_size, value);
     count_step();
   }
 
@@ -97,11 +109,7 @@ class StreamQueue final : public Queue {
                   outcome ? outcome : std::make_shared<Outcome>(Outcome::Inputs()));
     }
     const ChipScope scope(chip_);
-    if (is_packed) {
-      check(chip_.copy({target.first, source.first, bytes}, stream_), "copy a tensor");
-    } else {
-      copies_.copy(stream_, target, source, element_size);
-    }
+    copies_.copy(stream_, target, source, element_size);
     note_step(outcome);
   }
 
@@ -117,6 +125,14 @@ class StreamQueue final : public Queue {
     check(chip_.call_on_host(run, stage.get(), stream_), "queue a host stage");
     note_step(outcome);
     unsettled_.back().stage = std::move(stage);
+  }
+
+  void call_external(ExternalCall body, const std::shared_ptr<Outcome>& outcome) override {
+    if (body) {
+      const ChipScope scope(chip_);
+      outcome->attempt([&] { body(stream_); });
+    }
+    note_step(outcome);
   }
 
   void await_signal(const Signal& signal) override {
@@ -161,6 +177,8 @@ class StreamQueue final : public Queue {
 
   static StreamQueue& queue_of(Ticket ticket) { return static_cast<StreamQueue&>(*ticket.queue); }
 
+  bool may_vanish() const { return !is_own() && stream_ != nullptr; }
+
   void check(Status status, std::string_view action) const { chip_.check(status, action); }
 
   bool is_done(Status query) const {
@@ -172,6 +190,7 @@ class StreamQueue final : public Queue {
     const ChipScope scope(chip_);
     check(chip_.await_event(queue_of(ticket).mark_from(ticket.serial), stream_), "order two streams");
     count_step();
+    note_submission();
   }
 
   Serial note_step(const std::shared_ptr<Outcome>& outcome, const Executable* code = nullptr,
@@ -257,6 +276,7 @@ class StreamQueue final : public Queue {
   const Chip& chip_;
   CopyKernels& copies_;
   StreamHandle stream_ = nullptr;
+  std::unique_ptr<Queue> capture_;
   std::uint64_t launches_ = 0;
   std::deque<Mark> marks_;
   std::deque<Unsettled> unsettled_;
@@ -272,6 +292,12 @@ class StreamQueue final : public Queue {
 
 std::unique_ptr<Queue> make_stream_queue(Backend& backend, const Chip& chip, CopyKernels& copies) {
   return std::make_unique<StreamQueue>(backend, chip, copies);
+}
+
+std::unique_ptr<Queue> borrow_stream_queue(Backend& backend, const Chip& chip, CopyKernels& copies,
+                                           CapturedKernels& captured, StreamHandle stream) {
+  return std::make_unique<StreamQueue>(backend, chip, copies, stream,
+                                       make_capture_queue(backend, chip, copies, captured, stream));
 }
 
 }  // namespace safetile::detail::gpu

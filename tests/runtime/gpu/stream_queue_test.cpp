@@ -41,7 +41,7 @@ TEST_CASE("Device::best finds the GPU") {
   if (chosen != nullptr && *chosen != '\0') SKIP("SAFETILE_DEVICE chooses the device");
   const Device device = fake_gpu();
   CHECK(detail::named_device(vendor().prefix) == device);
-  if (vendor().prefix != "cuda" && detail::has_cuda_gpu()) SKIP("this machine's NVIDIA GPU comes first");
+  if (vendor().prefix != "cuda" && detail::count_cuda_gpus() > 0) SKIP("this machine's NVIDIA GPU comes first");
   CHECK(Device::best() == device);
 }
 

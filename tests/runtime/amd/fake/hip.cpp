@@ -79,6 +79,12 @@ int hipMemcpyAsync(void* target, const void* source, std::size_t bytes, int kind
 }
 
 int hipStreamCreateWithFlags(void** stream, unsigned flags) { return fake::create_stream(stream); }
+int hipStreamIsCapturing(void* stream, int* state) {
+  bool is_capturing = false;
+  fake::is_capturing(&is_capturing, stream);
+  return answer(state, is_capturing ? 1 : 0);
+}
+int hipThreadExchangeStreamCaptureMode(int* mode) { return fake::exchange_capture_mode(mode); }
 int hipStreamQuery(void* stream) { return fake::query_stream(stream); }
 int hipStreamSynchronize(void* stream) { return fake::wait_for_stream(stream); }
 int hipStreamWaitEvent(void* stream, void* event, unsigned flags) { return fake::await_event(stream, event); }

@@ -97,6 +97,16 @@ CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, std::size_t bytes
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) { return make(stream, fake::create_stream); }
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* state) {
+  bool is_capturing = false;
+  fake::is_capturing(&is_capturing, stream);
+  return answer(state, is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
+}
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  int exchanged = *mode;
+  fake::exchange_capture_mode(&exchanged);
+  return answer(mode, static_cast<CUstreamCaptureMode>(exchanged));
+}
 CUresult cuStreamQuery(CUstream stream) { return result(fake::query_stream(stream)); }
 CUresult cuStreamSynchronize(CUstream stream) { return result(fake::wait_for_stream(stream)); }
 CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr word, cuuint32_t value, unsigned flags) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -26,6 +27,8 @@ std::recursive_mutex streams_mutex;
 struct Stream {
   std::vector<std::function<void()>> steps;
   std::size_t done = 0;
+  bool is_destroyed = false;
+  std::optional<std::vector<std::function<void()>>> captured;
 
   void run_to(std::size_t end) {
     const std::lock_guard lock(streams_mutex);
@@ -44,6 +47,8 @@ struct Block {
 };
 
 struct Objects {
+  Stream default_stream;
+  int captures = 0;
   std::deque<Stream> streams;
   std::deque<Event> events;
   std::deque<std::string> functions;
@@ -56,18 +61,42 @@ Objects& objects() {
   return *all;
 }
 
-Stream& stream_of(void* stream) { return *static_cast<Stream*>(stream); }
+thread_local int capture_mode = 0;
+
+/// For a call that is forbidden during a capture.
+void check_relaxed() {
+  constexpr int relaxed = 2;
+  const std::lock_guard lock(streams_mutex);
+  if (objects().captures > 0 && capture_mode != relaxed) ++fake_driver().misuses;
+}
+
+Stream& stream_of(void* handle) {
+  Stream& stream = handle != nullptr ? *static_cast<Stream*>(handle) : objects().default_stream;
+  if (stream.is_destroyed) ++fake_driver().misuses;
+  return stream;
+}
+
 Event& event_of(void* event) { return *static_cast<Event*>(event); }
 std::uintptr_t number_of(const void* data) { return reinterpret_cast<std::uintptr_t>(data); }
 
 FakeStatus finish(Event point) {
+  check_relaxed();
   point.stream->run_to(point.end);
   return fake_driver().lost != ok ? fake_driver().lost : in_context();
 }
 
-FakeStatus query(Event point) { return point.stream->done >= point.end ? in_context() : not_ready; }
+FakeStatus query(Event point) {
+  check_relaxed();
+  const std::lock_guard lock(streams_mutex);
+  return point.stream->done >= point.end ? in_context() : not_ready;
+}
 
-Event end_of(void* stream) { return {&stream_of(stream), stream_of(stream).steps.size()}; }
+Event end_of(void* handle) {
+  const std::lock_guard lock(streams_mutex);
+  Stream& stream = stream_of(handle);
+  if (stream.captured) ++fake_driver().misuses;
+  return {&stream, stream.steps.size()};
+}
 
 bool is_known(const void* data, std::size_t bytes, Api api = Api::any) {
   const auto next = objects().blocks.upper_bound(number_of(data));
@@ -78,6 +107,7 @@ bool is_known(const void* data, std::size_t bytes, Api api = Api::any) {
 }
 
 void* new_memory(std::size_t bytes, Api api = Api::any) {
+  check_relaxed();
   void* const data = objects().memory.emplace_back(bytes, 0xAA).data();
   objects().blocks[number_of(data)] = {bytes, api};
   return data;
@@ -128,13 +158,18 @@ FakeStatus fill(void* data, std::size_t count, int size, std::uint32_t value, vo
 
 FakeStatus enqueue(void* stream, std::function<void()> step) {
   const std::lock_guard lock(streams_mutex);
-  stream_of(stream).steps.push_back(std::move(step));
+  Stream& line = stream_of(stream);
+  (line.captured ? *line.captured : line.steps).push_back(std::move(step));
   return in_context();
 }
 FakeStatus create_stream(void** stream) {
   *stream = &objects().streams.emplace_back();
   return in_context();
 }
+FakeStatus is_capturing(bool* answer, void* stream) {
+  return fake::answer(answer, stream_of(stream).captured.has_value());
+}
+FakeStatus exchange_capture_mode(int* mode) { return answer(mode, std::exchange(capture_mode, *mode)); }
 FakeStatus query_stream(void* stream) {
   const std::lock_guard lock(streams_mutex);
   return query(end_of(stream));
@@ -150,6 +185,7 @@ FakeStatus await_value(void* stream, void* word, std::uint32_t value) {
   });
 }
 FakeStatus await_event(void* stream, void* event) {
+  if (stream_of(stream).captured) ++fake_driver().misuses;
   return enqueue(stream, [point = event_of(event)] { point.stream->run_to(point.end); });
 }
 FakeStatus call_on_host(void* stream, void (*function)(void*), void* data) {
@@ -189,4 +225,27 @@ FakeStatus launch(const FakeLaunch& call, void* stream) {
 }
 
 }  // namespace fake
+
+ForeignStream::ForeignStream() { fake::create_stream(&handle_); }
+
+void ForeignStream::enqueue(void* handle, std::function<void()> step) { fake::enqueue(handle, std::move(step)); }
+
+void ForeignStream::finish(void* handle) { fake::wait_for_stream(handle); }
+
+void ForeignStream::destroy() const { fake::stream_of(handle_).is_destroyed = true; }
+
+void ForeignStream::begin_capture() const {
+  const std::lock_guard lock(fake::streams_mutex);
+  fake::stream_of(handle_).captured.emplace();
+  ++fake::objects().captures;
+}
+
+std::function<void()> ForeignStream::end_capture() const {
+  const std::lock_guard lock(fake::streams_mutex);
+  --fake::objects().captures;
+  return [steps = *std::exchange(fake::stream_of(handle_).captured, std::nullopt)] {
+    for (const std::function<void()>& step : steps) step();
+  };
+}
+
 }  // namespace safetile::testing

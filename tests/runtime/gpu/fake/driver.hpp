@@ -66,6 +66,8 @@ struct FakeDriver {
   FakeStatus lost = ok;
   /// The thread's context. To HIP, any but the fake's own is another device.
   void* current = nullptr;
+  /// Calls that a real driver would refuse, or that would break a capture.
+  int misuses = 0;
   int events_recorded = 0;
   /// What the next copy returns.
   FakeStatus next_copy = ok;
@@ -84,5 +86,25 @@ struct FakeDriver {
 };
 
 FakeDriver& fake_driver();
+
+/// Another library's stream. Once it is destroyed its steps still run, but each call that names it is a misuse.
+class ForeignStream {
+ public:
+  ForeignStream();
+
+  void* handle() const { return handle_; }
+  /// The default stream if `handle` is null.
+  static void enqueue(void* handle, std::function<void()> step);
+  static void finish(void* handle);
+  void destroy() const;
+  /// In the global mode. Until it ends, a wait, query or allocation by a thread that is not relaxed is a misuse, as
+  /// is any event on this stream.
+  void begin_capture() const;
+  /// What replays it.
+  std::function<void()> end_capture() const;
+
+ private:
+  void* handle_ = nullptr;
+};
 
 }  // namespace safetile::testing

@@ -1,4 +1,4 @@
-#include "backends/gpu/shared_library.hpp"
+#include "backends/common/shared_library.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace safetile::detail::gpu {
+namespace safetile::detail {
 namespace {
 
 std::optional<LibraryFile> loaded_file(const std::string& name) {
@@ -78,4 +78,4 @@ void* SharedLibrary::find(const char* symbol) const {
   return address;
 }
 
-}  // namespace safetile::detail::gpu
+}  // namespace safetile::detail

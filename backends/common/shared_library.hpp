@@ -1,11 +1,11 @@
-// The vendors' libraries are opened at run time, so that one binary starts on a machine without them.
+// LLVM and the vendors' libraries are opened at run time, so that one binary starts on a machine without them.
 #pragma once
 
 #include <initializer_list>
 #include <optional>
 #include <string>
 
-namespace safetile::detail::gpu {
+namespace safetile::detail {
 
 /// What an error says of a library that cannot be used.
 struct Dependency {
@@ -38,10 +38,11 @@ std::optional<LibraryFile> describe_file(const std::string& path);
 /// none of these is the library loaded, to see where the system keeps it.
 LibraryFile find_library(const std::string& name, const std::string& last_folder, const Dependency& dependency);
 
-}  // namespace safetile::detail::gpu
+}  // namespace safetile::detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is declared.
 #define SAFETILE_QUOTE(text) #text
+#define SAFETILE_QUOTE_VALUE(macro) SAFETILE_QUOTE(macro)
 /// A member that points to a function of `library`. The vendor's macros turn `name` into the symbol of the version that
 /// its header declares, here and at each call.
 #define SAFETILE_IMPORT(name) \
