@@ -6,6 +6,7 @@ include(GNUInstallDirs)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/safetile)
 
 install(TARGETS safetile EXPORT safetile INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS safetile-info)
 if(TARGET safetile-port)
   install(TARGETS safetile-port)
 endif()

@@ -1,4 +1,4 @@
-option(SAFETILE_PORT "Build safetile-port, if Clang 22's libraries, CLI11 and libcurl are found" ON)
+option(SAFETILE_PORT "Build safetile-port, if Clang 22's libraries, CLI11 and libcurl are found" ${PROJECT_IS_TOP_LEVEL})
 if(NOT SAFETILE_PORT)
   return()
 endif()
