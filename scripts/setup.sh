@@ -72,18 +72,21 @@ set_up_python() {
   .deps/python/bin/pip install --quiet "$@"
 }
 
-# The copy marks a finished installation of that very list.
-set_up_llm() {
-  local wanted=examples/llm/requirements.txt mark=.deps/python/llm-requirements.txt
-  cmp --silent $wanted $mark || { set_up_python --requirement $wanted && cp $wanted $mark; }
+# Usage: set_up_requirements FOLDER; installs its requirements.txt. A copy marks a finished installation of that list.
+set_up_requirements() {
+  local wanted=$1/requirements.txt mark=.deps/python/${1##*/}-requirements.txt
+  cmp --silent "$wanted" "$mark" || { set_up_python --requirement "$wanted" && cp "$wanted" "$mark"; }
 }
+
+set_up_llm() { set_up_requirements examples/llm; }
 
 # It has an environment of its own, so that mypy judges the same with and without it.
 set_up_transformers() {
   install_packages python3-venv
-  say "installing PyTorch and transformers into .deps/transformers"
+  say "installing PyTorch, JAX and transformers into .deps/transformers"
   python3 -m venv .deps/transformers
-  .deps/transformers/bin/pip install --quiet --requirement examples/llm/requirements.txt torch 'transformers==5.*'
+  .deps/transformers/bin/pip install --quiet --requirement examples/llm/requirements.txt \
+    --requirement tests/python/requirements.txt torch jax 'transformers==5.*'
 }
 
 set_up_benchmarks() {
@@ -98,6 +101,9 @@ set_up_tests() {
   set_up_porter
   set_up_amd_compilers
   set_up_llm || say "going on without the Python packages of examples/llm: its tests will be skipped"
+  { install_packages python3-dev && set_up_requirements tests/python; } ||
+    say "going on without nanobind: the tests of the Python helper will be left out"
+  install_packages libopenmpi-dev openmpi-bin || say "going on without MPI: examples/cluster will be left out"
   # Debian 12 has Catch2 2, and conda-forge's builds after 3.5 do not link with g++ 12.
   if [[ ! -d .deps/catch2/lib/cmake/Catch2 ]] && have micromamba; then
     say "installing Catch2 3.5 from conda-forge into .deps/catch2"
