@@ -9,4 +9,6 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
+add_subdirectory(cluster)
+add_subdirectory(cuda)
 add_subdirectory(llm)

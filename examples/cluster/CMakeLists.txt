@@ -1,0 +1,33 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(NOT MPI_FOUND)
+  message(NOTICE "examples/cluster is left out: install MPI (apt install libopenmpi-dev)")
+  return()
+endif()
+
+add_executable(sharded_gemm sharded_gemm.cpp group.cpp)
+target_link_libraries(sharded_gemm PRIVATE safetile safetile_internal MPI::MPI_CXX)
+target_compile_options(sharded_gemm PRIVATE -O0)
+
+find_package(CUDAToolkit 13 QUIET)
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(CUDAToolkit_FOUND AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+  set_property(SOURCE group.cpp PROPERTY COMPILE_DEFINITIONS HAS_NCCL)
+  target_include_directories(sharded_gemm SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  target_link_libraries(sharded_gemm PRIVATE ${NCCL_LIBRARY} CUDA::cudart)
+endif()
+
+if(NOT SAFETILE_BUILD_TESTS)
+  return()
+endif()
+# Open MPI refuses root, and more ranks than cores, unless it is told. The ranks talk through shared memory.
+set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+                OMPI_MCA_btl=self,vader OMPI_MCA_plm=isolated)
+function(cluster_test claim ranks mode)
+  set(name "examples: ${claim}")
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:sharded_gemm> ${mode})
+  set_tests_properties(${name} PROPERTIES LABELS examples ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 120)
+endfunction()
+cluster_test("a GEMM sharded over two CPU ranks matches float64" 2 cpu)
+cluster_test("the same runs on one NCCL rank" 1 gpu)
