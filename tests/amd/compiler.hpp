@@ -17,7 +17,7 @@ inline constexpr std::array amd_targets{"gfx90a", "gfx942", "gfx950", "gfx1100"}
 
 inline void skip_without_compiler(const std::string& target) {
   try {
-    detail::amd::require_compiler(target);
+    detail::amd::describe_compiler(target);
   } catch (const DeviceError& error) {
     SKIP(error.what());
   }

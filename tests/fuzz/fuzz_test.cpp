@@ -63,7 +63,7 @@ TEST_CASE("AMD's compilers accept the source of random kernels", "[compile][amd]
   std::vector<Device> devices;
   for (const char* target : {"gfx90a", "gfx942", "gfx950", "gfx1100"}) {
     try {
-      amd::require_compiler(target);
+      amd::describe_compiler(target);
     } catch (const DeviceError& error) {
       SKIP(error.what());
     }
