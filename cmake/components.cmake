@@ -43,6 +43,8 @@ function(safetile_component name)
   add_library(safetile_${name} OBJECT ${sources})
   set_target_properties(safetile_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(safetile_${name} PRIVATE -fno-semantic-interposition)
+  # In a project that names no kind of build, launches and compiles would otherwise be several times slower.
+  target_compile_options(safetile_${name} PRIVATE $<$<CONFIG:>:-O2>)
   target_link_libraries(safetile_${name} PUBLIC safetile_internal)
   target_link_libraries(safetile PRIVATE $<BUILD_INTERFACE:safetile_${name}>)
   safetile_sanitize(safetile_${name} ${name})

@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "jit/graph_launches.hpp"
 #include "runtime/graph/graph_step.hpp"
-#include "runtime/graph/launches.hpp"
 #include "runtime/graph/rebinding.hpp"
 #include "runtime/step.hpp"
 

@@ -1,9 +1,11 @@
+#include "jit/graph_launches.hpp"
+
 #include <safetile/language.hpp>
 
 #include <algorithm>
 #include <array>
 
-#include "runtime/graph/launches.hpp"
+#include "runtime/graph/plan.hpp"
 #include "runtime/graph/rebinding.hpp"
 
 namespace safetile::detail {
@@ -55,6 +57,8 @@ GraphStep with_word_of(DType dtype, const Visitor& visit) {
 }
 
 }  // namespace
+
+GraphData make_graph(TaskHandle& operation, Location where) { return plan_graph(operation, make_fill, where); }
 
 GraphStep fill_by_launch(const TensorData& target, Bits value) {
   return with_word_of(target.dtype, [&]<class Word>(Word) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <pthread.h>
+#include <unistd.h>
 #include <safetile/errors.hpp>
 #include <safetile/stats.hpp>
 
@@ -31,7 +32,6 @@ bool is_own_process() { return fork_generation == 0; }
 
 void finish_all_work() {
   if (!is_own_process()) return;
-  keep_owners_for_good();
   std::unique_lock lock(installed().mutex);
   const std::vector<Backend*> backends = installed().backends;
   lock.unlock();
@@ -45,6 +45,7 @@ void finish_all_work() {
 }
 
 void at_exit() {
+  keep_owners_for_good();
   finish_all_work();
   if (is_own_process()) report_uncollected_failures();
 }
@@ -53,7 +54,12 @@ void at_exit() {
 // thread_local objects are destroyed before any static.
 const bool main_thread_waits = [] {
   struct Waiter {
-    ~Waiter() { finish_all_work(); }
+    ~Waiter() {
+      // Another thread may have loaded the library, and its end is not the process's.
+      if (gettid() != getpid()) return;
+      keep_owners_for_good();
+      finish_all_work();
+    }
   };
   thread_local const Waiter waiter;
   return true;

@@ -17,14 +17,14 @@ auto load(const Input<T>& x, const Output<T>& like) {
 }
 
 template <class T>
-const st::Kernel swiglu{"swiglu", [](Output<T> out, Input<T> gate, Input<T> up) {
+const st::Kernel swiglu{"swiglu", [](Output<T> out, const Input<T>& gate, const Input<T>& up) {
   const auto g = load(gate, out);
   out.store(st::cast<T>(g / (1 + st::exp(-g)) * load(up, out)));
 }};
 
 template <class T>
-const st::Kernel swiglu_backward{"swiglu_backward",
-                                 [](Output<T> d_gate, Output<T> d_up, Input<T> d_out, Input<T> gate, Input<T> up) {
+const st::Kernel swiglu_backward{"swiglu_backward", [](Output<T> d_gate, Output<T> d_up, const Input<T>& d_out,
+                                                       const Input<T>& gate, const Input<T>& up) {
   st::require(d_up.extent(0) == d_gate.extent(0) && d_up.extent(1) == d_gate.extent(1), "the gradients must be alike");
   const auto g = load(gate, d_gate);
   const auto sigmoid = 1 / (1 + st::exp(-g));

@@ -23,7 +23,7 @@ std::shared_ptr<GraphPlan> record(std::unique_ptr<Task> task, Location where) {
 }
 
 /// Fills for the temporaries that the steps both write and expect to be zeros, as each replay must find them so.
-std::vector<std::unique_ptr<Task>> clear_temporaries(std::span<const GraphStep> steps) {
+std::vector<std::unique_ptr<Task>> clear_temporaries(std::span<const GraphStep> steps, MakeFill fill) {
   std::vector<std::unique_ptr<Task>> fills;
   for (const NetUse& net_use : find_net_uses(steps)) {
     const auto is_only = [&](Use use) {
@@ -39,7 +39,7 @@ std::vector<std::unique_ptr<Task>> clear_temporaries(std::span<const GraphStep> 
       const auto use = std::ranges::find(step.uses, net_use.storage(), [](const auto& u) { return u.tensor.storage; });
       if (use == step.uses.end()) continue;
       const Layout whole = Layout::row_major(std::array{bytes / size_of(use->tensor.dtype)});
-      fills.emplace_back(make_fill(use->tensor.with(whole), 0).release());
+      fills.emplace_back(fill(use->tensor.with(whole), 0).release());
       break;
     }
   }
@@ -134,10 +134,10 @@ const GraphPlan& plan_of(const GraphData& graph) {
   return *graph;
 }
 
-GraphData make_graph(TaskHandle& operation, Location where) {
+GraphData plan_graph(TaskHandle& operation, MakeFill fill, Location where) {
   const std::unique_ptr<Task> task(operation.release());
   std::shared_ptr<GraphPlan> plan = record(task->copy({}), where);
-  if (auto tasks = clear_temporaries(plan->steps); !tasks.empty()) {
+  if (auto tasks = clear_temporaries(plan->steps, fill); !tasks.empty()) {
     tasks.push_back(std::move(plan->task));
     plan = record(in_sequence(std::move(tasks))->copy({}), where);
   }

@@ -44,6 +44,10 @@ struct GraphPlan {
   mutable std::vector<ir::Argument> accepted;
 };
 
+using MakeFill = TaskHandle (*)(TensorData target, Bits value);
+
+/// `fill` clears temporaries. In a graph that is a launch, which this folder knows nothing of.
+GraphData plan_graph(TaskHandle& operation, MakeFill fill, Location where);
 /// Throws OwnershipError for a graph that was moved from.
 const GraphPlan& plan_of(const GraphData& graph);
 

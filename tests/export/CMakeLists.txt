@@ -1,8 +1,6 @@
-if(NOT TARGET safetile_cpu)
-  return()
+if(TARGET safetile_cpu)
+  safetile_test(export)
 endif()
-
-safetile_test(export)
 
 # A program as it is deployed: it reads the file that version 1 wrote, with every compiler out of reach.
 add_executable(deployed deployed/main.cpp)

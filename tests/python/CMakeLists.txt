@@ -44,7 +44,8 @@ function(python_test claim test)
   set(name "python: ${claim}")
   add_test(NAME ${name} COMMAND ${python} -B -m unittest --verbose ${test} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS python SKIP_REGULAR_EXPRESSION "OK \\(skipped=" TIMEOUT 300 ${ARGN}
-                       ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}:${site};OPENBLAS_NUM_THREADS=1")
+                       ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}:${site};OPENBLAS_NUM_THREADS=1"
+                       ENVIRONMENT_MODIFICATION XLA_PYTHON_CLIENT_PREALLOCATE=set:false)
 endfunction()
 
 python_test("arrays and numbers are checked, and reach kernels with no copy" helper_test.OnTheHost)

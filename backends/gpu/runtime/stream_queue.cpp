@@ -21,6 +21,7 @@ namespace {
 
 /// Keeps the records of a program that never waits from growing.
 constexpr int launches_per_mark = Queue::most_in_flight / 4;
+constexpr std::size_t marks_before_reuse = 64;
 
 class StreamQueue final : public Queue {
  public:
@@ -45,7 +46,12 @@ class StreamQueue final : public Queue {
   }
 
   void note_submission() noexcept override {
-    if (may_vanish()) clean_up(chip_, [&] { mark_from(end().serial); });
+    if (!may_vanish() || find_mark(end().serial) != nullptr) return;
+    clean_up(chip_, [&] {
+      // One query frees many events, so that most steps make none.
+      if (spare_events_.empty() && marks_.size() >= marks_before_reuse) retire_if_passed(marks_[marks_.size() / 2]);
+      add_mark();
+    });
   }
 
   bool poll(Serial serial) override {
@@ -147,7 +153,12 @@ class StreamQueue final : public Queue {
     std::uint32_t* const flag = code->may_fail() ? spare_flag() : nullptr;
     Serial& last_launch = last_launch_of(code);
     const auto& launchable = static_cast<const Launchable&>(*code);
-    launchable.launch(stream_, invocation, flag);
+    if (stream_ != nullptr) [[likely]] {
+      launchable.launch(stream_, invocation, flag);
+    } else {
+      const ChipScope scope(chip_);  // Null names the default stream of whichever GPU is current.
+      launchable.launch(stream_, invocation, flag);
+    }
     if (flag != nullptr) {
       spare_flags_.pop_back();
       outcome->watch(flag, ir::declining_check);
@@ -228,6 +239,10 @@ class StreamQueue final : public Queue {
   EventHandle mark_from(Serial serial) {
     if (const Mark* const known = find_mark(serial)) return known->event;
     retire_passed_marks();
+    return add_mark();
+  }
+
+  EventHandle add_mark() {
     if (spare_events_.empty()) {
       EventHandle event = nullptr;
       check(chip_.create_event(&event), "create an event");
@@ -244,10 +259,15 @@ class StreamQueue final : public Queue {
     mark_from(end().serial);
   }
 
+  bool retire_if_passed(Mark mark) {
+    if (!is_done(chip_.query_event(mark.event))) return false;
+    if (has_printed_) check(chip_.wait_for_event(mark.event), "flush what a kernel printed");
+    retire(mark.serial);
+    return true;
+  }
+
   void retire_passed_marks() {
-    while (!marks_.empty() && is_done(chip_.query_event(marks_.front().event))) {
-      if (has_printed_) check(chip_.wait_for_event(marks_.front().event), "flush what a kernel printed");
-      retire(marks_.front().serial);
+    while (!marks_.empty() && retire_if_passed(marks_.front())) {
     }
   }
 

@@ -55,7 +55,7 @@ struct ExternalParameter {
 
   static X keep(const X& value) { return value; }
   static LaunchArgument bind(const X& /*value*/) { return {}; }
-  static const X& pass(const X& value, const ExternalArray& /*array*/) { return value; }
+  static X pass(const X& value, const ExternalArray& /*array*/) { return value; }
 };
 
 template <class T, int Rank, ExternalUse Use>

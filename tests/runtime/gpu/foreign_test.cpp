@@ -47,6 +47,21 @@ TEST_CASE("launches on the default stream record no event") {
   device.sync();
 }
 
+TEST_CASE("a borrowed stream that only its owner waits for reuses its events") {
+  const Device device = picking_device(false);
+  const ForeignStream foreign;
+  Four x{};
+  Four z{};
+  const int before = fake_driver().events_created;
+  for (int i = 0; i < 1000; ++i) {
+    launch(pick, partition(view_of(device, z)), view_of(device, x), 2)
+        .on(unsafe::borrow_stream(device, foreign.handle()))
+        .async();
+    ForeignStream::finish(foreign.handle());
+  }
+  CHECK(fake_driver().events_created - before < 100);
+}
+
 TEST_CASE("a borrowed stream may be destroyed with work in flight") {
   const Device device = picking_device(true);
   const int before = fake_driver().misuses;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -42,7 +43,8 @@ class InFlight {
       while (!work_.empty() && (waits || work_.front().is_ready())) {
         Pending oldest = std::move(work_.front());
         work_.pop_front();
-        const nb::gil_scoped_release others_may_run;
+        std::optional<nb::gil_scoped_release> others_may_run;
+        if (waits) others_may_run.emplace();
         oldest.collect();
       }
       for (const Device& device : captured_on_) collect_captured_faults(device);

@@ -194,6 +194,7 @@ FakeStatus call_on_host(void* stream, void (*function)(void*), void* data) {
   });
 }
 FakeStatus create_event(void** event) {
+  ++fake_driver().events_created;
   *event = &objects().events.emplace_back();
   return in_context();
 }

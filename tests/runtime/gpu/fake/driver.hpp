@@ -68,6 +68,7 @@ struct FakeDriver {
   void* current = nullptr;
   /// Calls that a real driver would refuse, or that would break a capture.
   int misuses = 0;
+  int events_created = 0;
   int events_recorded = 0;
   /// What the next copy returns.
   FakeStatus next_copy = ok;

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "ir/diagnostics.hpp"
+#include "jit/graph_launches.hpp"
 #include "partition/describe.hpp"
 #include "runtime/crossing.hpp"
 #include "runtime/graph/graph_step.hpp"
-#include "runtime/graph/launches.hpp"
 #include "runtime/graph/rebinding.hpp"
 #include "runtime/process.hpp"
 #include "runtime/step.hpp"

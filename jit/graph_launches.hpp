@@ -1,4 +1,4 @@
-// In a graph, fills and copies are launches, so that they are nodes like any other. jit/ defines these.
+// In a graph, fills and copies are launches, so that they are nodes like any other.
 #pragma once
 
 #include "runtime/graph/graph_step.hpp"
