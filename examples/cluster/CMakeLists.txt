@@ -1,7 +1,11 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 if(NOT MPI_FOUND)
-  message(NOTICE "examples/cluster is left out: install MPI (apt install libopenmpi-dev)")
+  message(STATUS "examples/cluster is left out: install MPI (apt install libopenmpi-dev)")
+  if(SAFETILE_BUILD_TESTS)
+    add_test(NAME "examples: a GEMM is sharded over MPI ranks" COMMAND sh -c "echo 'skipped: there is no MPI'; exit 77")
+    set_tests_properties("examples: a GEMM is sharded over MPI ranks" PROPERTIES LABELS examples SKIP_RETURN_CODE 77)
+  endif()
   return()
 endif()
 

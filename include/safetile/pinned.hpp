@@ -40,13 +40,17 @@ template <class T, int Rank>
 struct detail::ArgumentTraits<Pinned<T, Rank>> : detail::ArgumentTraits<Tensor<T, Rank>> {};
 
 /// A pinned buffer of zeros.
-template <class T, std::size_t Rank = 0>
+template <class T, std::size_t Rank>
 Pinned<T, Rank> pinned(const Device& device, const std::array<std::int64_t, Rank>& shape) {
   return detail::Access::make<Pinned<T, Rank>>(detail::make_pinned(device, detail::dtype_of<T>, shape));
 }
 template <class T, std::size_t Rank>
 Pinned<T, Rank> pinned(const Device& device, const detail::Integer (&shape)[Rank]) {
   return pinned<T>(device, detail::to_array(shape));
+}
+template <class T>
+Pinned<T, 0> pinned(const Device& device, detail::NoAxes /*shape*/) {
+  return pinned<T>(device, detail::no_axes);
 }
 
 }  // namespace safetile

@@ -31,6 +31,12 @@ class SAFETILE_CONSUMABLE Tensor : public detail::TensorBase<T, const T, Rank> {
 
 namespace detail {
 
+/// The shape `{}`. It has overloads of its own, since within a template nvcc takes `{n}` for an empty std::array too.
+struct NoAxes {
+  NoAxes() = default;
+};
+inline constexpr std::array<std::int64_t, 0> no_axes{};
+
 template <class Range>
 using RangeValue = std::iter_value_t<decltype(std::begin(std::declval<Range&>()))>;
 
@@ -60,7 +66,7 @@ Tensor<RangeValue<Range>, Rank> upload_range(const Device& device, Range& range,
 // Each function takes its shape as a braced list, `{}` for rank 0, or as the shape() of another tensor.
 
 /// A tensor with `value` in every element.
-template <class T, std::size_t Rank = 0>
+template <class T, std::size_t Rank>
 Tensor<T, Rank> full(const Device& device, const std::array<std::int64_t, Rank>& shape, std::type_identity_t<T> value) {
   return detail::Access::make<Tensor<T, Rank>>(
       detail::make_filled(device, detail::dtype_of<T>, shape, detail::bits_of(value)));
@@ -69,9 +75,13 @@ template <class T, std::size_t Rank>
 Tensor<T, Rank> full(const Device& device, const detail::Integer (&shape)[Rank], std::type_identity_t<T> value) {
   return full<T>(device, detail::to_array(shape), value);
 }
+template <class T>
+Tensor<T, 0> full(const Device& device, detail::NoAxes /*shape*/, std::type_identity_t<T> value) {
+  return full<T>(device, detail::no_axes, value);
+}
 
 /// A tensor of zeros.
-template <class T, std::size_t Rank = 0>
+template <class T, std::size_t Rank>
 Tensor<T, Rank> zeros(const Device& device, const std::array<std::int64_t, Rank>& shape) {
   return full<T>(device, shape, T{});
 }
@@ -79,16 +89,24 @@ template <class T, std::size_t Rank>
 Tensor<T, Rank> zeros(const Device& device, const detail::Integer (&shape)[Rank]) {
   return zeros<T>(device, detail::to_array(shape));
 }
+template <class T>
+Tensor<T, 0> zeros(const Device& device, detail::NoAxes /*shape*/) {
+  return zeros<T>(device, detail::no_axes);
+}
 
 /// Scratch space for the steps of an operation. It reads as zeros, but costs no fill if its first use overwrites it
 /// all, and no memory before that use.
-template <class T, std::size_t Rank = 0>
+template <class T, std::size_t Rank>
 Tensor<T, Rank> temporary(const Device& device, const std::array<std::int64_t, Rank>& shape) {
   return detail::Access::make<Tensor<T, Rank>>(detail::make_blank(device, detail::dtype_of<T>, shape));
 }
 template <class T, std::size_t Rank>
 Tensor<T, Rank> temporary(const Device& device, const detail::Integer (&shape)[Rank]) {
   return temporary<T>(device, detail::to_array(shape));
+}
+template <class T>
+Tensor<T, 0> temporary(const Device& device, detail::NoAxes /*shape*/) {
+  return temporary<T>(device, detail::no_axes);
 }
 
 /// A copy of `range`, which is not needed after the call.
@@ -98,7 +116,7 @@ Tensor<detail::RangeValue<Range>, 1> from_host(const Device& device, Range&& ran
 }
 
 /// A copy of `range`, which lists the elements in row-major order.
-template <class Range, std::size_t Rank = 0>
+template <class Range, std::size_t Rank>
 Tensor<detail::RangeValue<Range>, Rank> from_host(const Device& device, Range&& range,
                                                   const std::array<std::int64_t, Rank>& shape) {
   const detail::Integers extents = shape;
@@ -108,6 +126,10 @@ template <class Range, std::size_t Rank>
 Tensor<detail::RangeValue<Range>, Rank> from_host(const Device& device, Range&& range,
                                                   const detail::Integer (&shape)[Rank]) {
   return from_host(device, range, detail::to_array(shape));
+}
+template <class Range>
+Tensor<detail::RangeValue<Range>, 0> from_host(const Device& device, Range&& range, detail::NoAxes /*shape*/) {
+  return from_host(device, range, detail::no_axes);
 }
 
 }  // namespace safetile

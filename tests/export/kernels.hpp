@@ -14,7 +14,7 @@ inline const Kernel scaled{"scaled", [](Mut<float, 256> z, Ref<float, dyn> x, Sc
   z.store(factor * x.load_like(z) + x.at(last));
 }};
 
-inline const Kernel product{"product", [](ProductTile c, Matrix a, Matrix b) {
+inline const Kernel product{"product", [](ProductTile c, const Matrix& a, const Matrix& b) {
   require(a.extent(1) == b.extent(0), "inner extents must agree");
   Tile<float, 128, 64> sum = 0;
   for (auto k : range(ceil_div(a.extent(1), 64)))

@@ -47,6 +47,7 @@ case $1 in
   nvcc)
     command -v nvcc || skip "nvcc is not on PATH"
     ask_pkg_config --cflags-only-I
+    nvcc -std=c++20 --Werror=all-warnings "${flags[@]}" --cuda "$2/tests/package/consumer/for_nvcc.cu" -o "$scratch/front.ii"
     nvcc -std=c++20 --Werror=all-warnings -x cu "${flags[@]}" -c "$program" -o "$scratch/by_nvcc.o"
     ask_pkg_config --libs-only-L --libs-only-l
     nvcc "$scratch/by_nvcc.o" "${flags[@]}" -Xlinker "-rpath=${flags[0]#-L}" -o "$scratch/by_nvcc"

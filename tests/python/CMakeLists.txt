@@ -39,6 +39,9 @@ foreach(library IN LISTS targets)
   target_compile_options(${library} PRIVATE -O0)
 endforeach()
 
+list(TRANSFORM Python_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE python_flags)
+safetile_docs_test(docs/python.md -I${nanobind_folder}/../include ${python_flags})
+
 set(site ${CMAKE_CURRENT_BINARY_DIR}/site)
 function(python_test claim test)
   set(name "python: ${claim}")

@@ -1,6 +1,7 @@
 #include <safetile/dlpack.hpp>
 #include <safetile/unsafe.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <random>
 #include <thread>

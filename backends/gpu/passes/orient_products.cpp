@@ -112,11 +112,10 @@ class Transposer {
   }
 
   void insert_transpose(ir::Block& block, Position position, Value from, Value to) const {
-    block.ops.insert(position, {.code = Opcode::permute,
-                                .operands = {from},
-                                .attributes = {.axes = {1, 0}},
-                                .results = {to},
-                                .location = location_});
+    // Set apart, as g++ 12 takes the string in a nested initialiser to be uninitialised.
+    ir::Op permute{.code = Opcode::permute, .operands = {from}, .results = {to}, .location = location_};
+    permute.attributes.axes = {1, 0};
+    block.ops.insert(position, std::move(permute));
   }
 
   void transpose_use(ir::Block& block, Position position, Value& use) {
