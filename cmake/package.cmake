@@ -10,8 +10,11 @@ set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The headers include Boost's, and LLVM is opened at run time.
+# The headers include Boost's, the porter reads Clang's, and LLVM is opened at run time.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libboost-dev (>= 1.74)")
+if(TARGET safetile-port)
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libclang-common-22-dev")
+endif()
 if(TARGET safetile_cpu)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libllvm22)
 endif()

@@ -89,6 +89,8 @@ inline void define(nb::module_& scope, KernelName name, std::vector<Overload> ov
               "Waits for the launches on a GPU that can fail a check, and raises the first KernelError.");
   }
   const std::string text(name.text);
+  if (nb::hasattr(scope, text.c_str()))
+    raise(PyExc_ImportError, text + " is defined already; give all its overloads to one call of st::python::def");
   const auto function = std::make_shared<const Function>(text, std::move(overloads), name.location);
   scope.def(text.c_str(), [function](const nb::args& arguments) { (*function)(arguments); },
             function->signatures().c_str());

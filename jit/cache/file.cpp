@@ -31,11 +31,12 @@ void refuse_if_read_only(const std::filesystem::path& path) {
     throw std::runtime_error("it is read-only");
 }
 
-void replace(const File& folder, const std::string& name, const std::string& text) {
+void replace(const File& folder, const std::string& name, const std::string& text, const std::string& writer) {
   struct stat old{};
   const bool exists = fstatat(folder.descriptor(), name.c_str(), &old, 0) == 0;
+  if (exists && !S_ISREG(old.st_mode)) throw std::runtime_error("it is not a plain file");
   // Under one name, so that each writer clears away what a killed one left.
-  const std::string draft_name = "." + name + ".draft";
+  const std::string draft_name = "." + name + writer + ".draft";
   unlinkat(folder.descriptor(), draft_name.c_str(), 0);
   try {
     const File draft(openat(folder.descriptor(), draft_name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));

@@ -68,8 +68,8 @@ File open_folder(const std::filesystem::path& path);
 std::string read_plain_file(const File& file);
 /// Throws std::runtime_error if it is, since neither a rename nor root would be stopped by that.
 void refuse_if_read_only(const std::filesystem::path& path);
-/// Writes a file as a whole or not at all, and keeps its mode. Writers of one file must take turns.
-void replace(const File& folder, const std::string& name, const std::string& text);
+/// Writes a file as a whole or not at all, and keeps its mode. Writers that give the same `writer` must take turns.
+void replace(const File& folder, const std::string& name, const std::string& text, const std::string& writer = "");
 
 /// The system releases it if the process dies. Throws std::runtime_error if another keeps it for long.
 class WriterLock {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <future>
-#include <system_error>
+#include <stdexcept>
 
 #include "ir/diagnostics.hpp"
 #include "jit/cache/file.hpp"
@@ -135,8 +135,7 @@ void KernelExport::save(const std::filesystem::path& path) const {
     const std::filesystem::path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
     detail::cache::refuse_if_read_only(real);
     const detail::cache::File folder(open(real.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    const detail::cache::WriterLock lock(folder);
-    replace(folder, real.filename(), encode_file(*file_));
+    replace(folder, real.filename(), encode_file(*file_), fmt::format(".{}", gettid()));
   } catch (const std::runtime_error& error) {
     throw FileError(fmt::format("cannot save kernels as '{}': {}", path.string(), error.what()));
   }

@@ -42,6 +42,10 @@ class Trial {
     task_->prepare({});
     task_->list_steps(steps_);
     std::erase_if(steps_, [](const Step* step) { return step->has_side_effects(); });
+    // A trial must run now, and stay out of a graph that another library is capturing.
+    for (Step* step : steps_) {
+      if (step->queue().is_capturing()) step->set_queue(nullptr);
+    }
   }
 
   std::size_t config() const { return config_; }

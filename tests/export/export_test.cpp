@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 #include <safetile/kernels/softmax.hpp>
 
@@ -158,6 +159,9 @@ TEST_CASE("a file that is damaged, or is something else, is refused with the rea
   CHECK_REFUSED(load_kernels(file.path), FileError, file.path.string(), "No such file");
   CHECK_REFUSED(load_kernels(fs::temp_directory_path()), FileError, "not a plain file");
   CHECK_REFUSED(exported.save(file.path / "inside"), FileError, "cannot save", "No such file");
+  REQUIRE(mkfifo(file.path.c_str(), 0600) == 0);
+  CHECK_REFUSED(exported.save(file.path), FileError, "not a plain file");
+  fs::remove(file.path);
   exported.save(file.path);
   const std::string good = file.read();
   const auto load = [&](const std::string& bytes) {

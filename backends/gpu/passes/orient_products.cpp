@@ -112,10 +112,13 @@ class Transposer {
   }
 
   void insert_transpose(ir::Block& block, Position position, Value from, Value to) const {
-    // Set apart, as g++ 12 takes the string in a nested initialiser to be uninitialised.
-    ir::Op permute{.code = Opcode::permute, .operands = {from}, .results = {to}, .location = location_};
+    // Field by field, as g++ 12 takes the string in an initialiser here to be uninitialised.
+    ir::Op& permute = *block.ops.emplace(position);
+    permute.code = Opcode::permute;
+    permute.operands.push_back(from);
     permute.attributes.axes = {1, 0};
-    block.ops.insert(position, std::move(permute));
+    permute.results.push_back(to);
+    permute.location = location_;
   }
 
   void transpose_use(ir::Block& block, Position position, Value& use) {

@@ -158,6 +158,24 @@ TEST_CASE("a check that fails in another library's graph is reported once") {
   CHECK_NOTHROW(unsafe::check_captured(device));
 }
 
+TEST_CASE("the trials of a tuning stay out of another library's graph") {
+  const Device device = picking_device(false);
+  const int before = fake_driver().misuses;
+  int runs = 0;
+  fake_driver().on_launch = [&](const FakeLaunch& /*launch*/) { return [&] { ++runs; }; };
+  auto z = zeros<int>(device, {4});
+  const ForeignStream foreign;
+  foreign.begin_capture();
+  tune("in a capture", std::vector{1, 2}, [&](int value) { return launch(set, partition(z), value); })
+      .on(unsafe::borrow_stream(device, foreign.handle()))
+      .async();
+  const std::function<void()> replay = foreign.end_capture();
+  CHECK(std::exchange(runs, 0) >= 2);
+  replay();
+  CHECK(runs == 1);
+  CHECK(fake_driver().misuses == before);
+}
+
 TEST_CASE("what cannot be captured is refused, and leaves the capture whole") {
   const Device device = picking_device(false);
   const int before = fake_driver().misuses;
