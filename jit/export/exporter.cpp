@@ -40,6 +40,19 @@ gpu::Binary compile_variant(const ir::Function& function, const ir::Specializati
   return binary;
 }
 
+// Slower code can need more shared memory than there is. A launch that would take it is refused, as it is with a
+// compiler.
+std::optional<Variant> try_variant(const ir::Function& function, const ir::Specialization& facts,
+                                   const std::string& target, bool is_needed) {
+  try {
+    return Variant{target, facts, compile_variant(function, facts, target)};
+  } catch (const CompileError& error) {
+    if (is_needed) throw;
+    warn("the code for some strides or alignments is not exported: ", error.what());
+    return std::nullopt;
+  }
+}
+
 SupportBinaries support_code_for(const gpu::Target& chip) {
   return chip.is_amd() ? support_code_for_amd(chip) : support_code_for_cuda(chip);
 }
@@ -69,7 +82,7 @@ void insert(std::vector<Variant>& variants, Variant variant, std::span<const Par
   variants.insert(place, std::move(variant));
 }
 
-// Nothing is added unless every variant compiles.
+// Nothing is added unless the best variant compiles for every target.
 void add_kernel(StoredFile& file, std::string_view name, const KernelState& kernel, const ir::Specialization& example) {
   kernel.require_source("exported again");
   StoredKernel stored = describe(name, kernel);
@@ -79,16 +92,20 @@ void add_kernel(StoredFile& file, std::string_view name, const KernelState& kern
   if (known != file.kernels.end()) stored.variants = known->variants;
 
   for (const std::string& target : file.targets) {
-    std::vector<std::future<Variant>> compiling;
-    for (const ir::Specialization& facts :
-         variants_of(best_facts_for(find_real_gpu_target(target), kernel, example), stored.parameters)) {
+    std::vector<std::future<std::optional<Variant>>> compiling;
+    const std::vector<ir::Specialization> wanted =
+        variants_of(best_facts_for(find_real_gpu_target(target), kernel, example), stored.parameters);
+    for (const ir::Specialization& facts : wanted) {
       const auto is_this = [&](const Variant& other) { return other.target == target && other.facts == facts; };
       if (std::ranges::any_of(stored.variants, is_this)) continue;
-      compiling.push_back(std::async(std::launch::async | std::launch::deferred, [&, facts] {
-        return Variant{target, facts, compile_variant(kernel.function(), facts, target)};
-      }));
+      compiling.push_back(std::async(
+          std::launch::async | std::launch::deferred,
+          [&, facts, is_best = facts == wanted[0]] { return try_variant(kernel.function(), facts, target, is_best); }));
     }
-    for (std::future<Variant>& variant : compiling) insert(stored.variants, variant.get(), stored.parameters);
+    for (auto& compiled : compiling) {
+      if (std::optional<Variant> variant = compiled.get())
+        insert(stored.variants, std::move(*variant), stored.parameters);
+    }
   }
   (known != file.kernels.end() ? *known : file.kernels.emplace_back()) = std::move(stored);
 }

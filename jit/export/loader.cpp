@@ -70,7 +70,7 @@ Choice choose(const StoredKernel& kernel, Backend& backend, const ir::Specializa
     }
   }
   return {.why_not = fmt::format("'{}' has no code for {}; export a launch like this one", kernel.file->path,
-                                 has_options ? "this kind of partition or grid" : "these Options")};
+                                 has_options ? "this kind of partition, grid or strides" : "these Options")};
 }
 
 Choice choose_for_source(const KernelState& kernel, Backend& backend, const ir::Specialization& facts) {

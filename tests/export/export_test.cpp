@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "jit/export/format.hpp"
+#include "tests/amd/compiler.hpp"
 #include "tests/export/kernels.hpp"
 #include "tests/support/captured_stderr.hpp"
 #include "tests/support/host.hpp"
@@ -150,6 +151,20 @@ TEST_CASE("an example exports all that it launches: the library's kernels, fused
   CHECK(other.to_host() == std::vector<float>{0, 2.25, 2.25, 2.25, 0, 2.25, 2.25, 2.25, 0, 2.5, 2.5, 2.5});
   CHECK_REFUSED(exported.add(launch(shift, partition(zeros<float>(Device::cpu(), {0}).view()))), ShapeError,
                 "no program");
+}
+
+TEST_CASE("a slower variant that does not fit the GPU is left out, with a warning") {
+  test::skip_without_compiler("gfx942");
+  const Kernel large{"large", [](Mut<float, 128, 256> c, const Matrix& a, const Matrix& b) {
+    Tile<float, 128, 256> sum = 0;
+    for (auto k : range(ceil_div(a.extent(1), 32)))
+      sum +=
+          mma(load_tile<128, 32>(a, {c.index(0), k}), load_tile<32, 256>(b, {k, c.index(1)}), 0) * cast<float>(k + 1);
+    c.store(sum);
+  }};
+  KernelExport exported({"gfx942"});
+  CHECK_THAT(stderr_of([&] { exported.add(large); }), ContainsAll({"is not exported", "'large'", "shared memory"}));
+  CHECK(round_trip(exported).signatures().size() == 1);
 }
 
 TEST_CASE("a file that is damaged, or is something else, is refused with the reason") {
