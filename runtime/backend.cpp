@@ -148,6 +148,8 @@ Queue& Backend::borrow_queue(void* handle) {
   if (reinterpret_cast<std::uintptr_t>(handle) == per_thread)
     throw DeviceError("the per-thread default stream is another in each thread; borrow a stream that you have made");
   const std::lock_guard lock(mutex());
+  // Each time, as a new stream may come to have the handle of one that is gone.
+  if (handle != nullptr) check_is_mine(handle);
   Queue*& queue = borrowed_queues_[handle];
   if (queue == nullptr) queue = queues_.emplace_back(make_borrowed_queue(handle)).get();
   return *queue;

@@ -104,6 +104,8 @@ class Backend {
   virtual std::unique_ptr<Queue> make_queue() = 0;
   /// Null is the default stream. Only a GPU has any; the others throw DeviceError.
   virtual std::unique_ptr<Queue> make_borrowed_queue(void* handle);
+  /// Throws DeviceError if the stream is another device's.
+  virtual void check_is_mine(void* /*handle*/) const {}
 
  private:
   /// Further branches share these queues. A GPU has eight hardware queues unless it is told otherwise.

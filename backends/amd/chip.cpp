@@ -120,6 +120,9 @@ class HipChip final : public gpu::Chip {
     *answer = state != 0;
     return status;
   }
+  Status find_gpu_of(int* gpu_index, StreamHandle stream) const override {
+    return api_.hipStreamGetDevice(stream, gpu_index);
+  }
   Status query_stream(StreamHandle stream) const override { return api_.hipStreamQuery(stream); }
   Status wait_for_stream(StreamHandle stream) const override { return api_.hipStreamSynchronize(stream); }
   Status await_event(EventHandle event, StreamHandle stream) const override {

@@ -40,6 +40,7 @@ struct Driver {
   SAFETILE_IMPORT_HIP(hipMemcpyAsync);
 
   SAFETILE_IMPORT_HIP(hipStreamCreateWithFlags);
+  SAFETILE_IMPORT_HIP(hipStreamGetDevice);
   SAFETILE_IMPORT_HIP(hipStreamIsCapturing);
   SAFETILE_IMPORT_HIP(hipThreadExchangeStreamCaptureMode);
   SAFETILE_IMPORT_HIP(hipStreamQuery);

@@ -74,6 +74,7 @@ int hipMemsetD32Async(void* data, int value, std::size_t count, void* stream);
 int hipMemcpyAsync(void* target, const void* source, std::size_t bytes, int kind, void* stream);
 
 int hipStreamCreateWithFlags(void** stream, unsigned flags);
+int hipStreamGetDevice(void* stream, int* device);
 int hipStreamIsCapturing(void* stream, int* state);
 int hipThreadExchangeStreamCaptureMode(int* mode);
 int hipStreamQuery(void* stream);

@@ -136,6 +136,13 @@ class CudaChip final : public gpu::Chip {
     *answer = state != CU_STREAM_CAPTURE_STATUS_NONE;
     return result;
   }
+  Status find_gpu_of(int* gpu_index, StreamHandle stream) const override {
+    CUcontext owner = nullptr;
+    const CUresult result = api_.cuStreamGetCtx(as_stream(stream), &owner);
+    *gpu_index = index;
+    // Another context may be of this GPU too, as a green one is.
+    return result != CUDA_SUCCESS || owner == context_ ? result : api_.cuCtxGetDevice_v2(gpu_index, owner);
+  }
   Status query_stream(StreamHandle stream) const override { return api_.cuStreamQuery(as_stream(stream)); }
   Status wait_for_stream(StreamHandle stream) const override { return api_.cuStreamSynchronize(as_stream(stream)); }
   Status await_event(EventHandle event, StreamHandle stream) const override {

@@ -23,6 +23,7 @@ struct Driver {
   SAFETILE_IMPORT(cuDevicePrimaryCtxRetain);
   SAFETILE_IMPORT(cuCtxGetCurrent);
   SAFETILE_IMPORT(cuCtxSetCurrent);
+  SAFETILE_IMPORT(cuCtxGetDevice_v2);
 
   SAFETILE_IMPORT(cuMemPoolCreate);
   SAFETILE_IMPORT(cuMemPoolSetAttribute);
@@ -38,6 +39,7 @@ struct Driver {
   SAFETILE_IMPORT(cuMemcpyAsync);
 
   SAFETILE_IMPORT(cuStreamCreate);
+  SAFETILE_IMPORT(cuStreamGetCtx);
   SAFETILE_IMPORT(cuStreamIsCapturing);
   SAFETILE_IMPORT(cuThreadExchangeStreamCaptureMode);
   SAFETILE_IMPORT(cuStreamQuery);

@@ -104,6 +104,8 @@ class Chip : public ChipFacts {
 
   virtual Status create_stream(StreamHandle* stream) const = 0;
   virtual Status is_capturing(bool* answer, StreamHandle stream) const = 0;
+  /// Not for a stream that is being captured.
+  virtual Status find_gpu_of(int* gpu_index, StreamHandle stream) const = 0;
   virtual Status query_stream(StreamHandle stream) const = 0;
   virtual Status wait_for_stream(StreamHandle stream) const = 0;
   virtual Status await_event(EventHandle event, StreamHandle stream) const = 0;

@@ -1,6 +1,7 @@
 #include "backends/gpu/runtime/device.hpp"
 
 #include <fmt/core.h>
+#include <safetile/errors.hpp>
 
 #include <map>
 #include <mutex>
@@ -26,6 +27,17 @@ std::unique_ptr<Queue> GpuBackend::make_queue() { return make_stream_queue(*this
 
 std::unique_ptr<Queue> GpuBackend::make_borrowed_queue(void* handle) {
   return borrow_stream_queue(*this, *chip_, copies_, captured_, handle);
+}
+
+void GpuBackend::check_is_mine(void* handle) const {
+  const ChipScope scope(*chip_);
+  bool is_capturing = false;
+  chip_->check(chip_->is_capturing(&is_capturing, handle), "use a borrowed stream");
+  if (is_capturing) return;  // Asking for its GPU could break the capture.
+  int owner = 0;
+  chip_->check(chip_->find_gpu_of(&owner, handle), "use a borrowed stream");
+  if (owner != index())
+    throw DeviceError(fmt::format("{} cannot borrow a stream of GPU {}; give that GPU's device", name(), owner));
 }
 
 void GpuBackend::collect_captured_faults() {

@@ -46,6 +46,7 @@ class GpuBackend : public Backend {
  private:
   std::unique_ptr<Queue> make_queue() override;
   std::unique_ptr<Queue> make_borrowed_queue(void* handle) override;
+  void check_is_mine(void* handle) const override;
 
   std::unique_ptr<const Chip> chip_;
   CopyKernels copies_{*chip_};

@@ -144,6 +144,7 @@ TEST_CASE("launches join a graph that another library captures, which keeps thei
 
 TEST_CASE("a check that fails in another library's graph is reported once") {
   const Device device = picking_device(true);
+  const int before = fake_driver().misuses;
   Four x{};
   Four z{};
   const ForeignStream foreign;
@@ -156,6 +157,7 @@ TEST_CASE("a check that fails in another library's graph is reported once") {
   replay();
   CHECK_REFUSED(unsafe::check_captured(device), KernelError, "kernel 'pick'");
   CHECK_NOTHROW(unsafe::check_captured(device));
+  CHECK(fake_driver().misuses == before);
 }
 
 TEST_CASE("the trials of a tuning stay out of another library's graph") {
@@ -226,6 +228,7 @@ TEST_CASE("tensors on two GPUs each get their own work, and a mix-up is refused"
   CHECK_REFUSED(launch(pick, partition(z), x, 0).sync(), DeviceError, "argument 1", "copy it there");
   CHECK_REFUSED(launch(pick, partition(y), x, 0).on(unsafe::borrow_stream(second, nullptr)).sync(), DeviceError,
                 "the stream");
+  CHECK_REFUSED(unsafe::borrow_stream(first, ForeignStream(3).handle()), DeviceError, "a stream of GPU 3");
   CHECK(std::ranges::count(Device::gpus(), fake_gpu()) == 1);
 }
 

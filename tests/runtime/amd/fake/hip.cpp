@@ -79,6 +79,7 @@ int hipMemcpyAsync(void* target, const void* source, std::size_t bytes, int kind
 }
 
 int hipStreamCreateWithFlags(void** stream, unsigned flags) { return fake::create_stream(stream); }
+int hipStreamGetDevice(void* stream, int* device) { return answer(device, fake::gpu_of(stream)); }
 int hipStreamIsCapturing(void* stream, int* state) {
   bool is_capturing = false;
   fake::is_capturing(&is_capturing, stream);

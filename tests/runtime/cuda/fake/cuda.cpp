@@ -97,6 +97,11 @@ CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, std::size_t bytes
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) { return make(stream, fake::create_stream); }
+// A stream of another GPU stands for its own context.
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  return answer(context, static_cast<CUcontext>(fake::gpu_of(stream) == 0 ? fake::own_context() : stream));
+}
+CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext context) { return answer(device, fake::gpu_of(context)); }
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* state) {
   bool is_capturing = false;
   fake::is_capturing(&is_capturing, stream);

@@ -24,6 +24,7 @@ FakeStatus fill(void* data, std::size_t count, int size, std::uint32_t value, vo
 FakeStatus enqueue(void* stream, std::function<void()> step);
 FakeStatus create_stream(void** stream);
 FakeStatus is_capturing(bool* answer, void* stream);
+int gpu_of(void* stream);
 FakeStatus exchange_capture_mode(int* mode);
 FakeStatus query_stream(void* stream);
 FakeStatus wait_for_stream(void* stream);

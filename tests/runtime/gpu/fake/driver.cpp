@@ -27,6 +27,7 @@ std::recursive_mutex streams_mutex;
 struct Stream {
   std::vector<std::function<void()>> steps;
   std::size_t done = 0;
+  int gpu = 0;
   bool is_destroyed = false;
   std::optional<std::vector<std::function<void()>>> captured;
 
@@ -169,6 +170,10 @@ FakeStatus create_stream(void** stream) {
 FakeStatus is_capturing(bool* answer, void* stream) {
   return fake::answer(answer, stream_of(stream).captured.has_value());
 }
+int gpu_of(void* stream) {
+  if (stream_of(stream).captured) ++fake_driver().misuses;
+  return stream_of(stream).gpu;
+}
 FakeStatus exchange_capture_mode(int* mode) { return answer(mode, std::exchange(capture_mode, *mode)); }
 FakeStatus query_stream(void* stream) {
   const std::lock_guard lock(streams_mutex);
@@ -227,7 +232,10 @@ FakeStatus launch(const FakeLaunch& call, void* stream) {
 
 }  // namespace fake
 
-ForeignStream::ForeignStream() { fake::create_stream(&handle_); }
+ForeignStream::ForeignStream(int gpu) {
+  fake::create_stream(&handle_);
+  fake::stream_of(handle_).gpu = gpu;
+}
 
 void ForeignStream::enqueue(void* handle, std::function<void()> step) { fake::enqueue(handle, std::move(step)); }
 

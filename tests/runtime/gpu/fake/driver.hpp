@@ -91,7 +91,8 @@ FakeDriver& fake_driver();
 /// Another library's stream. Once it is destroyed its steps still run, but each call that names it is a misuse.
 class ForeignStream {
  public:
-  ForeignStream();
+  /// The fake runs only GPU 0, but its streams may claim to be of another.
+  explicit ForeignStream(int gpu = 0);
 
   void* handle() const { return handle_; }
   /// The default stream if `handle` is null.
