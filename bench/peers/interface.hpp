@@ -5,26 +5,16 @@
 #include <safetile/tensor.hpp>
 #include <safetile/view.hpp>
 
-#include <exception>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
+#include "examples/llm/error_of.hpp"
+
 namespace safetile::bench {
 
 using detail::TensorData;
-
-template <class Action>
-const char* error_of(const Action& action) {
-  thread_local std::string message;
-  try {
-    action();
-    return nullptr;
-  } catch (const std::exception& error) {
-    message = error.what();
-    return message.c_str();
-  }
-}
+using llm::error_of;
 
 detail::DType dtype_named(std::string_view name);
 

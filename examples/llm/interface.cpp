@@ -2,28 +2,17 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <variant>
 
+#include "examples/llm/error_of.hpp"
 #include "examples/llm/model.hpp"
 
 namespace llm {
 namespace {
-
-const char* error_of(const auto& action) {
-  thread_local std::string message;
-  try {
-    action();
-    return nullptr;
-  } catch (const std::exception& error) {
-    message = error.what();
-    return message.c_str();
-  }
-}
 
 AnyNamedTensors no_tensors_of(std::string_view type) {
   if (type == "f32") return NamedTensors<float>{};
