@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 #include <vector>
 
 #include "backends/gpu/runtime/device.hpp"
 #include "bench/harness/comparison.hpp"
+#include "bench/harness/random.hpp"
 #include "bench/kernels.hpp"
 
 namespace safetile::bench {
@@ -25,14 +25,6 @@ void require_cdna() {
 
 double time_on_gpu(const Work& work) {
   return time_queued(work, [] { gpu().sync(); });
-}
-
-template <class T>
-std::vector<T> random_values(unsigned seed, std::size_t count) {
-  std::minstd_rand engine(seed);
-  std::vector<T> values(count);
-  std::ranges::generate(values, [&] { return T(std::uniform_real_distribution<float>(-1, 1)(engine)); });
-  return values;
 }
 
 void compare_add(Comparison& comparison) {

@@ -1,26 +1,19 @@
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "bench/cpu/peers.hpp"
 #include "bench/harness/comparison.hpp"
 #include "bench/harness/native.hpp"
+#include "bench/harness/random.hpp"
 #include "bench/kernels.hpp"
 
 namespace safetile::bench {
 namespace {
 
-Tensor<float, 1> random_tensor(std::int64_t count, unsigned seed) {
-  std::minstd_rand engine(seed);
-  std::vector<float> values(count);
-  std::ranges::generate(values, [&] { return std::uniform_real_distribution<float>(-1, 1)(engine); });
-  return from_host(Device::cpu(), values);
-}
-
 void compare_add(Comparison& comparison) {
   constexpr std::int64_t count = 1 << 26;  // Far more than a cache holds.
-  const auto x = random_tensor(count, 1);
-  const auto y = random_tensor(count, 2);
+  const auto x = from_host(Device::cpu(), random_values<float>(1, count));
+  const auto y = from_host(Device::cpu(), random_values<float>(2, count));
   auto z = full<float>(Device::cpu(), {count}, NAN);
   const auto ours = [&] { launch(kernels::add<float, 1024>, partition(z), x, y).sync(); };
   const auto peer = [&] { threaded_add(address(z), address(x), address(y), count); };

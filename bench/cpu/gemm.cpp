@@ -1,14 +1,13 @@
 #include <cblas.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <random>
 #include <string>
 #include <thread>
 
 #include "bench/harness/comparison.hpp"
 #include "bench/harness/native.hpp"
+#include "bench/harness/random.hpp"
 #include "bench/kernels.hpp"
 
 namespace safetile::bench {
@@ -17,10 +16,7 @@ namespace {
 constexpr int side = 1024;
 
 Tensor<float, 2> random_matrix(unsigned seed) {
-  std::minstd_rand engine(seed);
-  std::vector<float> values(side * side);
-  std::ranges::generate(values, [&] { return std::uniform_real_distribution<float>(-1, 1)(engine); });
-  return from_host(Device::cpu(), values, {side, side});
+  return from_host(Device::cpu(), random_values<float>(seed, std::size_t{side} * side), {side, side});
 }
 
 // Each side's idle threads spin for a while. So the other side's get time to sleep, and one run wakes this side's.

@@ -1,6 +1,5 @@
 // Replays against a plain CUDA graph of the same kernels, and the memory that building graphs leaves behind.
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include <memory>
 #include <stdexcept>
@@ -65,20 +64,6 @@ void compare_replay(Comparison& comparison) {
   comparison.race({"a plain CUDA graph", {}, [&] { graph.replay().async(); }, peer, time_on_gpu});
 }
 
-struct MemoryInUse {
-  std::int64_t host;
-  std::int64_t device;
-};
-
-MemoryInUse memory_in_use() {
-  wait_for_gpu();
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  const struct mallinfo2 heap = mallinfo2();
-  return {static_cast<std::int64_t>(heap.uordblks + heap.hblkhd), static_cast<std::int64_t>(total - free)};
-}
-
 void compare_builds(Comparison& comparison) {
   constexpr int nodes = 4;
   const PeerKernel add("add_f32");
@@ -89,8 +74,10 @@ void compare_builds(Comparison& comparison) {
     capture(chain(nodes, x, y, step)).replay().sync();
   };
   for (int i = 0; i < 500; ++i) build_and_replay();
+  wait_for_gpu();
   const MemoryInUse before = memory_in_use();
   for (int i = 0; i < 10'000; ++i) build_and_replay();
+  wait_for_gpu();
   const MemoryInUse after = memory_in_use();
   const std::string growth = fmt::format("10,000 graph builds left {} bytes on the host and {} on the device",
                                          after.host - before.host, after.device - before.device);

@@ -1,6 +1,5 @@
 // What a launch costs beyond the driver's call.
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -105,19 +104,6 @@ void compare_host_share(Comparison& comparison) {
       {"driver", {}, without_the_driver, [&] { repeat(launches_per_round, [&] { add.bare(); }); }, time_to_the_end});
 }
 
-struct BytesInUse {
-  double host;
-  double device;
-};
-
-BytesInUse bytes_in_use() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  const auto heap = mallinfo2();
-  return {static_cast<double>(heap.uordblks + heap.hblkhd), static_cast<double>(total - free)};
-}
-
 void check_flat_memory(Comparison& comparison) {
   TinyAdd add(comparison);
   const auto hundred = [&] {
@@ -126,12 +112,12 @@ void check_flat_memory(Comparison& comparison) {
     launch(kernels::axpy<float, 1024>, partition(scratch), temporary<float>(gpu(), {1024}), 2).async();
   };
   repeat(100, hundred);
-  const BytesInUse before = bytes_in_use();
+  const MemoryInUse before = memory_in_use();
   // Nothing waits, so records that only a wait would drop show as growth.
   comparison.race_against(5, [&] { repeat(10'000, hundred); });
-  const BytesInUse after = bytes_in_use();
+  const MemoryInUse after = memory_in_use();
   wait_for_gpu();
-  constexpr double most_growth = 1 << 20;
+  constexpr std::int64_t most_growth = 1 << 20;
   if (std::max(after.host - before.host, after.device - before.device) > most_growth) {
     throw std::runtime_error(fmt::format("memory grew by {} bytes on the host, and {} on the device",
                                          after.host - before.host, after.device - before.device));
