@@ -232,7 +232,7 @@ TEST_CASE("conv2d refuses shapes and options that do not fit") {
   CHECK_FAILS(kernels::conv2d(y, x, w, {.padding = {-1, 0}}), ShapeError, "padding is [-1, 0], and both must be 0 or");
   CHECK_FAILS(kernels::conv2d(y, x, w, {.dilation = {0, 1}}), ShapeError, "dilation is [0, 1]");
   CHECK_FAILS(kernels::conv2d(y, x, w, {.tile = {8, 8, 8}}), ShapeError, "must be one of [128, 128, 32]");
-  CHECK_THROWS_WITH(detail::library::as_image_extra(x, y.shape()),
+  CHECK_THROWS_WITH(detail::library::as_extra("conv2d", x, y.shape()),
                     ContainsSubstring("[2, 5, 6, 4], and must broadcast to [2, 3, 4, 8]"));
   CHECK_FAILS(kernels::conv2d(y, y, zeros<float>(device, {8, 1, 1, 8})), OwnershipError, "conv2d");
 }

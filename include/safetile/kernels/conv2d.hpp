@@ -9,7 +9,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -25,14 +24,6 @@ inline void check_at_least(int least, const std::string& option, const std::arra
   if (std::ranges::min(values) < least)
     refuse_convolution(option + " is " + shape_text(values) + ", and both must be " + std::to_string(least) +
                        " or more");
-}
-
-inline void check_tile(GemmTile wanted, std::span<const GemmTile> tiles) {
-  if (wanted == GemmTile{} || std::ranges::count(tiles, wanted) > 0) return;
-  const auto text = [](GemmTile tile) { return shape_text(std::array{tile.rows, tile.columns, tile.depth}); };
-  std::string why = "the tile is " + text(wanted) + ", and for this type must be one of";
-  for (const GemmTile tile : tiles) why += " " + text(tile);
-  refuse_convolution(why);
 }
 
 }  // namespace detail::library
@@ -64,29 +55,6 @@ inline std::array<std::int64_t, 4> conv2d_shape(const std::array<std::int64_t, 4
 }  // namespace kernels
 
 namespace detail::library {
-
-/// A number, a single element and a row of channels stay as small as they are; anything else takes the result's shape.
-template <class X>
-auto as_image_extra(const X& x, const ImageShape& shape) {
-  if constexpr (Element<X>) {
-    return x;
-  } else {
-    static_assert(rank_of<X> <= 4, "give the epilogue's tensors no more axes than y has");
-    const auto given = x.shape();
-    const auto fits = [](std::int64_t extent, std::int64_t wanted) { return extent == wanted || extent == 1; };
-    if (!std::equal(given.rbegin(), given.rend(), shape.rbegin(), fits)) {
-      refuse_convolution("a tensor for the epilogue has shape " + shape_text(given) + ", and must broadcast to " +
-                         shape_text(shape));
-    }
-    if constexpr (rank_of<X> == 0) {
-      return readable(x);
-    } else if constexpr (rank_of<X> == 1) {
-      return readable(x).broadcast_to({shape[3]});
-    } else {
-      return readable(x).broadcast_to({shape[0], shape[1], shape[2], shape[3]});
-    }
-  }
-}
 
 template <class X>
 concept HasPixels = !Element<X> && X::rank == 4;
@@ -223,9 +191,9 @@ Op<> conv2d(Y&& y, const X& x, const W& w, const Conv2dOptions& options = {}, Ep
   static_assert(std::is_empty_v<Epilogue> && std::is_default_constructible_v<Epilogue>,
                 "give conv2d a lambda that does not capture: pass numbers as further inputs");
   expect_shape("conv2d", "y", y.shape(), conv2d_shape(x.shape(), w.shape(), options));
-  check_tile(options.tile, conv2d_tiles<ElementIn<X>>);
+  check_tile("conv2d", options.tile, conv2d_tiles<ElementIn<X>>);
   return launch_convolution<Epilogue>(writable(y), readable(x), readable(w), options,
-                                      as_image_extra(extras, y.shape())...);
+                                      as_extra("conv2d", extras, y.shape())...);
 }
 
 template <class Y, class X, class W, class Epilogue, class... Extras>

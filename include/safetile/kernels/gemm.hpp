@@ -3,7 +3,6 @@
 #include <safetile/kernels/detail/products.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -60,44 +59,15 @@ View<const T, Rank> as_operand(std::string_view name, const View<const T, Given>
   }
 }
 
-/// A number, a single element and a row stay as small as they are; anything else takes the result's shape.
-template <class X, std::size_t Rank>
-auto as_extra(const X& x, const std::array<std::int64_t, Rank>& shape) {
-  if constexpr (Element<X>) {
-    return x;
-  } else {
-    static_assert(rank_of<X> <= Rank, "give the epilogue's tensors no more axes than c has");
-    const auto given = x.shape();
-    const auto fits = [](std::int64_t extent, std::int64_t wanted) { return extent == wanted || extent == 1; };
-    if (!std::equal(given.rbegin(), given.rend(), shape.rbegin(), fits)) {
-      throw ShapeError("st::kernels::gemm: a tensor for the epilogue has shape " + shape_text(given) +
-                       ", and must broadcast to " + shape_text(shape));
-    }
-    if constexpr (rank_of<X> == 0) {
-      return readable(x);
-    } else if constexpr (rank_of<X> == 1) {
-      return readable(x).broadcast_to({shape.back()});
-    } else if constexpr (Rank == 2) {
-      return readable(x).broadcast_to({shape[0], shape[1]});
-    } else {
-      return readable(x).broadcast_to({shape[0], shape[1], shape[2]});
-    }
-  }
-}
-
 inline ProductPlan plan_gemm(const Machine& machine, const ProductSize& size, std::span<const GemmTile> tiles,
                              const kernels::GemmOptions& choice) {
   if (choice.split_k < 0) {
     throw Error("st::kernels::gemm: split_k is " + std::to_string(choice.split_k) + ", and must be 0 or more");
   }
   if (choice.tile == GemmTile{}) return plan_product(machine, size, tiles, choice.split_k);
+  check_tile("gemm", choice.tile, tiles);
   const auto position = static_cast<std::size_t>(std::ranges::find(tiles, choice.tile) - tiles.begin());
-  if (position < tiles.size())
-    return {position, plan_product(machine, size, tiles.subspan(position, 1), choice.split_k).splits};
-  const auto text = [](GemmTile tile) { return shape_text(std::array{tile.rows, tile.columns, tile.depth}); };
-  std::string message = "st::kernels::gemm: the tile is " + text(choice.tile) + ", and for this type must be one of";
-  for (const GemmTile tile : tiles) message += " " + text(tile);
-  throw Error(message);
+  return {position, plan_product(machine, size, tiles.subspan(position, 1), choice.split_k).splits};
 }
 
 template <class Epilogue, class C, class T, int Rank, class... X>
@@ -141,7 +111,7 @@ Op<> gemm(C&& c, const A& a, const B& b, const GemmOptions& options = {}, Epilog
   const std::int64_t depth = a.extent(rank_of<A> - 1);
   const auto left = as_operand<rank>("a", readable(a), batches, to.extent(rank - 2), depth);
   const auto right = as_operand<rank>("b", readable(b), batches, depth, to.extent(rank - 1));
-  return launch_gemm<Epilogue>(to, left, right, options, as_extra(extras, to.shape())...);
+  return launch_gemm<Epilogue>(to, left, right, options, as_extra("gemm", extras, to.shape())...);
 }
 
 template <class C, class A, class B, class Epilogue, class... X>

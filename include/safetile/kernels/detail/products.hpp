@@ -4,8 +4,13 @@
 #include <safetile/kernels/detail/arguments.hpp>
 #include <safetile/kernels/detail/product_rule.hpp>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 
@@ -17,6 +22,15 @@ using RefOfRank = std::tuple_element_t<Rank, std::tuple<Ref<T>, Ref<T, dyn>, Ref
 /// A tile of a matrix, or of one matrix of a batch.
 template <class T, int Rank, int Rows, int Columns>
 using MutOfRank = std::conditional_t<Rank == 2, Mut<T, Rows, Columns>, Mut<T, 1, Rows, Columns>>;
+
+/// Throws ShapeError unless `wanted` is one of `tiles`, or all zeros.
+inline void check_tile(std::string_view function, GemmTile wanted, std::span<const GemmTile> tiles) {
+  if (wanted == GemmTile{} || std::ranges::count(tiles, wanted) > 0) return;
+  const auto text = [](GemmTile tile) { return shape_text(std::array{tile.rows, tile.columns, tile.depth}); };
+  std::string why = "the tile is " + text(wanted) + ", and for this type must be one of";
+  for (const GemmTile tile : tiles) why += " " + text(tile);
+  throw ShapeError("st::kernels::" + std::string(function) + ": " + why);
+}
 
 /// Calls `launch.operator()<Rows, Columns, Depth>()` for one tile of a list.
 template <const auto& Tiles, std::size_t I = 0, class Launch>
@@ -71,6 +85,30 @@ auto sum_of_products(const Ref<T, E...>& a, const Ref<T, E...>& b, const Index& 
 struct Unchanged {
   auto operator()(const auto& sum) const { return sum; }
 };
+
+/// Checks what an epilogue takes. A number, a single element and a row stay as small as they are; anything else takes
+/// the result's shape.
+template <class X, std::size_t Rank>
+auto as_extra(std::string_view function, const X& x, const std::array<std::int64_t, Rank>& shape) {
+  if constexpr (Element<X>) {
+    return x;
+  } else {
+    static_assert(rank_of<X> <= Rank, "give the epilogue's tensors no more axes than the result has");
+    const auto given = x.shape();
+    const auto fits = [](std::int64_t extent, std::int64_t wanted) { return extent == wanted || extent == 1; };
+    if (!std::equal(given.rbegin(), given.rend(), shape.rbegin(), fits)) {
+      throw ShapeError("st::kernels::" + std::string(function) + ": a tensor for the epilogue has shape " +
+                       shape_text(given) + ", and must broadcast to " + shape_text(shape));
+    }
+    if constexpr (rank_of<X> == 0) {
+      return readable(x);
+    } else if constexpr (rank_of<X> == 1) {
+      return readable(x).broadcast_to({shape.back()});
+    } else {
+      return std::apply([&](auto... extents) { return readable(x).broadcast_to({extents...}); }, shape);
+    }
+  }
+}
 
 /// The kernel's parameter for a number or a view that an epilogue takes.
 template <class X>
