@@ -52,6 +52,10 @@ X rule_argument(X number) {
 template <class X>
 using RuleParameter = typename Extra<decltype(rule_argument(std::declval<const X&>()))>::Parameter;
 
+template <class Q, class... Others>
+inline constexpr bool are_heads =
+    rank_of<Q> == 4 && ((rank_of<Others> == 4 && std::is_same_v<ElementIn<Others>, ElementIn<Q>>) && ...);
+
 template <class T>
 float check_attention(std::string_view function, const View<const T, 4>& q, const View<const T, 4>& k,
                       const View<const T, 4>& v, const kernels::AttentionOptions& options) {
@@ -87,6 +91,7 @@ template <class O, class Q, class K, class V, class Rule = detail::library::NoRu
 Op<> attention(O&& o, const Q& q, const K& k, const V& v, const AttentionOptions& options = {}, Rule /*rule*/ = {},
                const X&... extras) {
   using namespace detail::library;
+  static_assert(are_heads<Q, K, V, O>, "give o, q, k and v one element type, and [batch, heads, length, head size]");
   return launch_attention<Rule>(writable(o), std::tuple{}, readable(q), readable(k), readable(v), options, extras...);
 }
 
@@ -96,6 +101,7 @@ template <class O, class L, class Q, class K, class V, class Rule = detail::libr
 Op<> attention(O&& o, L&& lse, const Q& q, const K& k, const V& v, const AttentionOptions& options = {},
                Rule /*rule*/ = {}, const X&... extras) {
   using namespace detail::library;
+  static_assert(are_heads<Q, K, V, O>, "give o, q, k and v one element type, and [batch, heads, length, head size]");
   expect_shape("attention", "lse", lse.shape(), {q.extent(0), q.extent(1), q.extent(2)});
   return launch_attention<Rule>(writable(o), std::tuple{writable(lse)}, readable(q), readable(k), readable(v), options,
                                 extras...);

@@ -100,6 +100,8 @@ Op<> attention_backward(DQ&& dq, DK&& dk, DV&& dv, const DO& d_o, const Q& q, co
                         const L& lse, const AttentionOptions& options = {}) {
   using namespace detail::library;
   using T = ElementIn<Q>;
+  static_assert(are_heads<Q, K, V, O, DQ, DK, DV, DO>,
+                "give all tensors but lse one element type, and [batch, heads, length, head size]");
   const float scale = check_attention("attention_backward", readable(q), readable(k), readable(v), options);
   expect_shape("attention_backward", "dq", dq.shape(), q.shape());
   expect_shape("attention_backward", "dk", dk.shape(), k.shape());

@@ -3,6 +3,8 @@
 
 #include <safetile/safetile.hpp>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -48,11 +50,19 @@ std::string shape_text(const Shape& shape) {
 }
 
 /// Throws ShapeError unless `shape` is `wanted`.
-template <class Shape>
-void expect_shape(std::string_view function, std::string_view argument, const Shape& shape, const Shape& wanted) {
-  if (shape == wanted) return;
+template <std::size_t Rank, std::size_t Wanted>
+void expect_shape(std::string_view function, std::string_view argument, const std::array<std::int64_t, Rank>& shape,
+                  const std::array<std::int64_t, Wanted>& wanted) {
+  static_assert(Rank == Wanted, "a tensor has the wrong rank for this kernel: reshape it");
+  if (std::ranges::equal(shape, wanted)) return;
   throw ShapeError("st::kernels::" + std::string(function) + ": " + std::string(argument) + " has shape " +
                    shape_text(shape) + ", and must have " + shape_text(wanted));
+}
+
+template <std::size_t Rank, std::size_t Wanted>
+void expect_shape(std::string_view function, std::string_view argument, const std::array<std::int64_t, Rank>& shape,
+                  const std::int64_t (&wanted)[Wanted]) {
+  expect_shape(function, argument, shape, std::to_array(wanted));
 }
 
 /// The same elements as a matrix whose rows are the last axis. Throws ShapeError if the other axes do not merge.
