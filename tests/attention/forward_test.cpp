@@ -101,6 +101,14 @@ TEST_CASE("a rule that returns bools is a mask") {
   });
 }
 
+TEST_CASE("a scale too small for a float gives every key one weight") {
+  const Device device = Device::reference();
+  const auto x = from_host(device, std::vector<bf16>{1, 3}, {1, 1, 2, 1});
+  auto o = zeros<bf16>(device, x.shape());
+  kernels::attention(o, x, x, x, {.scale = 1e-60}).sync();
+  for (const float mean : o.to_host()) CHECK(mean == 2);
+}
+
 TEST_CASE("attention says what is wrong with its arguments") {
   const Device device = Device::reference();
   const auto tensor = [&](int heads, int width) { return zeros<bf16>(device, {1, heads, 8, width}); };
@@ -111,9 +119,13 @@ TEST_CASE("attention says what is wrong with its arguments") {
   CHECK_FAILS(kernels::attention(o, q, q, tensor(3, 32)), ShapeError,
               "v has shape [1, 3, 8, 32], and must have [1, 3, 8, 64]");
   CHECK_FAILS(kernels::attention(o, q, q, q, {.scale = -1}), Error, "must be positive");
+  CHECK_FAILS(kernels::attention(o, q, q, q, {.scale = 1e39}), Error, "fit a float");
   CHECK_THROWS_AS(kernels::attention(o, o, q, q).sync(), OwnershipError);
   auto wide = tensor(1, 136);
   CHECK_FAILS(kernels::attention(wide, tensor(1, 136), tensor(1, 136), tensor(1, 136)), ShapeError, "at most 128");
+  auto flat = tensor(1, 0);
+  auto lse = zeros<float>(device, {1, 1, 8});
+  CHECK_FAILS(kernels::attention(flat, lse, flat, flat, flat), ShapeError, "the head size is 0");
 }
 
 }  // namespace

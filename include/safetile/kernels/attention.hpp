@@ -103,6 +103,7 @@ Op<> attention(O&& o, L&& lse, const Q& q, const K& k, const V& v, const Attenti
   using namespace detail::library;
   static_assert(are_heads<Q, K, V, O>, "give o, q, k and v one element type, and [batch, heads, length, head size]");
   expect_shape("attention", "lse", lse.shape(), {q.extent(0), q.extent(1), q.extent(2)});
+  if (q.extent(3) == 0) throw ShapeError("st::kernels::attention: the head size is 0, and with lse must be 1 or more");
   return launch_attention<Rule>(writable(o), std::tuple{writable(lse)}, readable(q), readable(k), readable(v), options,
                                 extras...);
 }

@@ -4,6 +4,7 @@
 #include <safetile/kernels/detail/products.hpp>
 #include <safetile/kernels/detail/rows.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -140,11 +141,13 @@ float attention_scale(std::string_view function, std::int64_t heads, std::int64_
   }
   if (length > 1 << 30)
     throw ShapeError(name + "the length is " + std::to_string(length) + ", and must be at most 2^30");
-  if (!(options.scale >= 0) || std::isinf(options.scale)) {
+  if (!(options.scale >= 0) || options.scale > std::numeric_limits<float>::max()) {
     throw Error(name + "the scale is " + std::to_string(options.scale) +
-                ", and must be positive, or 0 for the usual one");
+                ", and must be positive and fit a float, or 0 for the usual one");
   }
-  return static_cast<float>(options.scale > 0 ? options.scale : 1 / std::sqrt(static_cast<double>(head_size)));
+  if (options.scale == 0) return static_cast<float>(1 / std::sqrt(static_cast<double>(head_size)));
+  // A hidden score is minus infinity, which a scale that had rounded to 0 would make NaN.
+  return std::max(static_cast<float>(options.scale), std::numeric_limits<float>::min());
 }
 
 /// Whether a device has room for tiles of 128 queries and 128 keys, as Hopper does.
