@@ -60,6 +60,14 @@ TEST_CASE("embedding takes ids of any rank") {
   CHECK(y.to_host() == std::vector<float>{3, 4, 1, 2, 1, 2, 3, 4});
 }
 
+TEST_CASE("a pinned buffer serves as an input and as an output") {
+  const Device device = Device::best();
+  auto y = pinned<float>(device, {1, 2});
+  kernels::embedding(y, from_host(device, std::vector<float>{1, 2, 3, 4}, {2, 2}), pinned<std::int64_t>(device, {1}))
+      .sync();
+  CHECK(y.to_host() == std::vector<float>{1, 2});
+}
+
 TEST_CASE("an id outside the table raises KernelError, even if its low 32 bits are inside") {
   ON_EACH_DEVICE(device);
   const auto table = zeros<bf16>(device, {11, 768});

@@ -23,6 +23,8 @@ struct ViewTraits<View<T, Rank>> {
 };
 template <class T, int Rank>
 struct ViewTraits<Tensor<T, Rank>> : ViewTraits<View<T, Rank>> {};
+template <class T, int Rank>
+struct ViewTraits<Pinned<T, Rank>> : ViewTraits<View<T, Rank>> {};
 
 /// The element type and the rank of a tensor or view.
 template <class X>
