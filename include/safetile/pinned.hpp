@@ -38,6 +38,8 @@ class SAFETILE_CONSUMABLE Pinned : public Tensor<T, Rank> {
 
 template <class T, int Rank>
 struct detail::ArgumentTraits<Pinned<T, Rank>> : detail::ArgumentTraits<Tensor<T, Rank>> {};
+template <class T, int Rank>
+inline constexpr bool detail::is_tensor_or_view<Pinned<T, Rank>> = true;
 
 /// A pinned buffer of zeros.
 template <class T, std::size_t Rank>

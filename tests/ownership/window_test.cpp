@@ -26,6 +26,7 @@ TEST_CASE("a window starts at a number, a Param or a tensor's one element", "[sa
   CHECK(append(Param<int>(3)) == appended(16, 3, 6));
   CHECK(append(from_host(device, Ints{7})) == appended(16, 7, 6));
   CHECK(append(from_host(device, Longs{1, 9}).slice(0, 1, 2)) == appended(16, 9, 6));
+  CHECK(append(pinned<int>(device, {1})) == appended(16, 0, 6));
   CHECK(append(detail::Access::make<View<int, 0>>(detail::make_filled(device, detail::DType::i32, {}, 5))) ==
         appended(16, 5, 6));
 }
