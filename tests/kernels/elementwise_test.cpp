@@ -103,6 +103,27 @@ TEST_CASE("rows, columns and scalars broadcast", "[sanitize]") {
   check_broadcast<48, 1>(device);
 }
 
+TEST_CASE("a short vector that serves as a row and as a column is padded in both", "[sanitize]") {
+  const auto body = [](Mut<float, 32, 32> z, Ref<float, dyn, dyn> x, Ref<float, dyn> v, bool row_first) {
+    const auto line = load_tile<32>(v, {0}, pad(1));
+    const auto tile = x.load_like(z);
+    z.store(row_first ? tile + reshape<1, 32>(line) + reshape<32, 1>(line)
+                      : tile + reshape<32, 1>(line) + reshape<1, 32>(line));
+  };
+  ON_EACH_DEVICE(device);
+  const Matrix x = random_matrix(32, 32, 1);
+  const Matrix v = random_matrix(1, 20, 2);
+  const auto padded = [&](std::int64_t i) { return i < 20 ? v(0, i) : 1; };
+  for (const bool row_first : {true, false}) {
+    Placed<float> z(device, 32, 32);
+    launch(Kernel{"cross", body, row_first}, partition(z.view()), Placed<float>(device, x).view(),
+           Placed<float>(device, v).row())
+        .with({.warps = 4})
+        .sync();
+    CHECK_HOLDS(z, generate(32, 32, [&](auto i, auto j) { return x(i, j) + padded(i) + padded(j); }));
+  }
+}
+
 TEST_CASE("a broadcast view repeats its elements") {
   ON_EACH_DEVICE(device);
   const Matrix row = random_matrix(1, 72, 1);

@@ -190,7 +190,8 @@ Reg BlockAddressing::remaining(const Point& point, int axis, int most) {
 
 Reg BlockAddressing::is_interior() {
   ThreadBuilder& builder = context_.builder;
-  if (context_.interior) return builder.boolean(*context_.interior);
+  if (const auto known = context_.interior.find(&op_); known != context_.interior.end())
+    return builder.boolean(known->second);
   const Shape& shape = ir::accessed_shape(context_.analysis.function, op_);
   Reg inside = builder.boolean(true);
   for (int axis = 0; axis < std::ssize(axes_); ++axis) {

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -64,8 +63,8 @@ class Context {
   std::vector<Resource> resources;
   /// The most bytes that a tile should take on its way from one layout to another.
   int scratch_bytes = 0;
-  /// Set while the code for interior tiles, or that for the rest, is emitted for a whole region.
-  std::optional<bool> interior;
+  /// While a region is emitted for interior tiles, or for the rest: the accesses that its test covers, and the outcome.
+  std::map<const Op*, bool> interior;
   /// Null unless each lane has a thread.
   std::shared_ptr<LanePlan> lanes;
   /// What each load of a wide run has read.

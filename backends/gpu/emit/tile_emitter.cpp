@@ -87,23 +87,27 @@ void TileEmitter::emit_block(const ir::Block& block) {
   emit_all(split.before);
   Reg interior = builder.boolean(true);
   int tests = 0;
+  // A load that needs no test in its first layout may need one in another, and then makes its own.
+  std::vector<const Op*> covered;
   for (const Op* op : split.rest) {
     if (ir::info(op->code).form != Form::block_access) continue;
     const Layout& layout = op->code == Opcode::store ? context.layouts.inputs.at(op)
                                                      : context.layouts.values[op->result()].computed.front();
-    if (const Reg own = interior_condition(context, *op, layout); own != no_reg && !builder.is_true(own)) {
-      interior = builder.both(interior, own);
-      ++tests;
-    }
+    const Reg own = interior_condition(context, *op, layout);
+    if (own == no_reg) continue;
+    covered.push_back(op);
+    if (builder.is_true(own)) continue;
+    interior = builder.both(interior, own);
+    ++tests;
   }
   if (tests < 2) {
     emit_all(split.rest);
     return end_block(block);
   }
   const auto version = [&](bool is_interior) {
-    context.interior = is_interior;
+    for (const Op* access : covered) context.interior[access] = is_interior;
     emit_all(split.rest);
-    context.interior.reset();
+    context.interior.clear();
   };
   builder.branch(interior, [&] { version(true); }, [&] { version(false); });
 }
