@@ -137,6 +137,23 @@ TEST_CASE("a masked scatter that has a lane for each element stands in for the f
   }
 }
 
+TEST_CASE("a scatter into a fresh tile does not bring along its neighbour from the last one", "[sanitize]") {
+  ON_EACH_DEVICE(device);
+  const Kernel restart{"restart", [](Mut<int, 64> z, Index turns) {
+    const auto even = 2 * iota<32>();
+    Tile<int, 64> tile = 0;
+    for ([[maybe_unused]] auto turn : range(turns)) {
+      tile = scatter(tile, {even}, 100, all);
+      tile = scatter(Tile<int, 64>(-1), {even + 1}, gather(tile, {even + 1}) + 1, all);
+    }
+    scatter(z, {even}, gather(tile, {even}), all);
+    scatter(z, {even + 1}, gather(tile, {even + 1}), all);
+  }};
+  auto z = zeros<int>(device, {64});
+  launch(restart, partition(z), 3).sync();
+  CHECK(z.to_host() == tabulate(64, [](int i) { return i % 2 == 0 ? -1 : 3; }));
+}
+
 /// Only the first `wanted` lanes read a seed and step a generator.
 const Kernel uneven_work{"uneven_work", [](Mut<unsigned, 64> z, Ref<unsigned, dyn> seeds, Scalar<int> wanted) {
   const auto thread = iota<64>();

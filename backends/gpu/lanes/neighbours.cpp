@@ -14,6 +14,11 @@ constexpr std::int64_t farthest = 1 << 16;
 // How many accesses ahead the rest of a run is looked for.
 constexpr std::size_t horizon = 256;
 
+// Whether it first overwrites the whole buffer, with a constant or a tile from registers.
+bool starts_afresh(const Analysis& analysis, const Op& op) {
+  return op.code == Opcode::insert && !analysis.resident.share_buffer(op.operands[0], op.result());
+}
+
 }  // namespace
 
 Neighbours::Neighbours(const Analysis& analysis, const LayoutPlan& layouts, const LinearForms& forms)
@@ -93,6 +98,7 @@ bool Neighbours::are_alike(const Step& first, const Step& other) const {
       first.site->mask != other.site->mask || *only_layout(a) != *only_layout(b)) {
     return false;
   }
+  if (&a != &b && starts_afresh(analysis_, b)) return false;
   if (a.code == Opcode::extract) return a.operands[0] == b.operands[0];
   return a.code != Opcode::gather || ir::IndexedAccess::of(a).data == ir::IndexedAccess::of(b).data;
 }
@@ -105,7 +111,7 @@ bool Neighbours::must_keep_order(const Step& moved, const Step& passed, int widt
   if (passed.site->memory != memory || (!passed.site->writes && !moved.site->writes)) return false;
   const bool touches_all_of_run =
       (runs_.contains(&op) && !runs_.at(&op).empty()) || (op.code == Opcode::insert && only_layout(op) == nullptr);
-  return touches_all_of_run || passed.divisor < width ||
+  return touches_all_of_run || starts_afresh(analysis_, op) || passed.divisor < width ||
          ((moved.position.constant ^ passed.position.constant) & (width - 1)) == 0;
 }
 
