@@ -139,6 +139,25 @@ TEST_CASE("an mma, a reduction of either axis and another mma chain with no loop
   CHECK_HOLDS(z, map(product(shifted, c), [](double value) { return value + 1; }));
 }
 
+TEST_CASE("a loop of products may carry a tile that it scatters into") {
+  static const Kernel kernel{"tally", [](Mut<float, 64, 64> c, Ref<f16, dyn, dyn> a, Ref<f16, dyn, dyn> b) {
+    Tile<float, 64, 64> sum = 0;
+    Tile<float, 64> turns = 0;
+    for (auto k : range(ceil_div(a.extent(1), 32))) {
+      sum = mma(load_tile<64, 32>(a, {c.index(0), k}), load_tile<32, 64>(b, {k, c.index(1)}), sum);
+      turns = scatter_add(turns, {iota<64>()}, 1, mask(iota<64>() <= k));
+    }
+    c.store(sum + turns);
+  }};
+  ON_EACH_DEVICE(device);
+  const Matrix a = random_matrix(64, 96, 1);
+  const Matrix b = random_matrix(96, 64, 2);
+  Placed<float> c(device, 64, 64);
+  launch(kernel, partition(c.view()), Placed<f16>(device, a).view(), Placed<f16>(device, b).view()).sync();
+  const Matrix turns = generate(1, 64, [](auto, auto column) { return column < 3 ? 3 - column : 0; });
+  CHECK_HOLDS(c, zip(product(a, b), turns, std::plus{}));
+}
+
 template <class T, int BM, int BN, int D>
 void check_attention(const Device& device, int queries, int keys, const Options& options = {}) {
   CAPTURE(BM, BN, D, queries, keys, options.schedule);

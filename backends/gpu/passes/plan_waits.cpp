@@ -36,7 +36,11 @@ class Planner {
   }
 
  private:
-  int registers(Value value) const { return layouts_.values[value].computed.front().register_count(); }
+  // A resident tile that is only indexed has none.
+  int registers(Value value) const {
+    const std::vector<Layout>& computed = layouts_.values[value].computed;
+    return computed.empty() ? 0 : computed.front().register_count();
+  }
 
   bool stays_put(Value sum) const {
     const Placement& placement = layouts_.values[sum];
