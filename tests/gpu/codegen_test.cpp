@@ -59,6 +59,16 @@ TEST_CASE("a kernel of many loops keeps them rolled, so that it compiles in line
   CHECK(uses(compile_or_skip(Kernel{"many", body, 13}, "sm_90a"), "#pragma unroll 1"));
 }
 
+TEST_CASE("an atomic load that serves as a row and as a column is made once") {
+  const Kernel kernel{"gaps", [](Mut<int, 32, 32> z, Atomic<int, 32> a) {
+    const auto seen = atomic_load(a, {iota<32>()});
+    z.store(reshape<1, 32>(seen) - reshape<32, 1>(seen));
+  }};
+  const std::string source = compile_or_skip(kernel, "sm_90a", {.warps = 4}).source();
+  REQUIRE(source.find("ld.relaxed") != std::string::npos);
+  CHECK(source.find("ld.relaxed") == source.rfind("ld.relaxed"));
+}
+
 TEST_CASE("on sm_90a the first program's gemm multicasts to a cluster") {
   const CompiledKernel compiled = compile_cleanly(gemm<bf16, 128, 256, 64>, "sm_90a", {.cluster = 2});
   CHECK(compiled.resources().cluster == 2);

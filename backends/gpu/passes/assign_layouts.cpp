@@ -284,7 +284,11 @@ class Assigner {
     const bool yields =
         preference.grip < Grip::fixed &&
         (std::ranges::all_of(demands, small) || (demands.size() == 1 && coalesces_well_enough(preference, demands[0])));
-    place(value, op.code != Opcode::atomic && (free || yields) ? demands : std::vector{preferred(value)});
+    // Another program may write between two reads of an Atomic, and the layouts would then disagree.
+    const bool would_repeat =
+        op.code == Opcode::gather && demands.size() > 1 && ir::is_atomic_access(analysis_.function, op);
+    place(value,
+          op.code != Opcode::atomic && !would_repeat && (free || yields) ? demands : std::vector{preferred(value)});
     for (const Layout& layout : placement.computed) demand_operands(op, layout);
   }
 
