@@ -59,6 +59,22 @@ TEST_CASE("a kernel of many loops keeps them rolled, so that it compiles in line
   CHECK(uses(compile_or_skip(Kernel{"many", body, 13}, "sm_90a"), "#pragma unroll 1"));
 }
 
+TEST_CASE("a second pass over a row, and no single one, asks the cache to drop its data first") {
+  const auto body = [](Mut<float, 1, dyn> z, Ref<float, dyn, dyn> x, bool sums_first) {
+    const auto steps = ceil_div(x.extent(1), 512);
+    Tile<float, 1, 512> total = 1;
+    if (sums_first) {
+      for (auto step : range(steps)) total += load_tile<1, 512>(x, {z.index(0), step});
+    }
+    for (auto step : range(steps)) store_tile(z, {0, step}, load_tile<1, 512>(x, {z.index(0), step}) * total);
+  };
+  const CompiledKernel twice = compile_or_skip(Kernel{"twice", body, true}, "sm_90a");
+  CHECK(uses(twice, "ld.global.nc"));
+  CHECK(uses(twice, "ld.global.cs"));
+  CHECK(uses(twice, "st.global.cs"));
+  CHECK_FALSE(uses(compile_or_skip(Kernel{"once", body, false}, "sm_90a"), "global.cs"));
+}
+
 TEST_CASE("an atomic load that serves as a row and as a column is made once") {
   const Kernel kernel{"gaps", [](Mut<int, 32, 32> z, Atomic<int, 32> a) {
     const auto seen = atomic_load(a, {iota<32>()});

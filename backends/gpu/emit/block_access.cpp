@@ -112,7 +112,7 @@ class Load {
 Regs load_run(Context& context, BlockAddressing& addressing, const Point& point, const Regs& pads, Reg wanted) {
   ThreadBuilder& builder = context.builder;
   const Parameter& parameter = parameter_of(context, addressing.access());
-  const bool streaming = context.analysis.is_streaming(addressing.access());
+  const bool streaming = context.streaming.contains(&addressing.access());
   const auto width = static_cast<int>(pads.size());
   const std::vector<DType> types = ThreadBuilder::packed_types(parameter.dtype, width);
   if (!addressing.fits_buffer(width)) {
@@ -180,7 +180,7 @@ void emit_store(Context& context, const Op& store, const Layout& layout) {
                   .inputs = inputs,
                   .guard = guard,
                   .offset = address.offset,
-                  .streaming = context.analysis.is_streaming(store)});
+                  .streaming = context.streaming.contains(&store)});
   };
   const auto put_all = [&](bool interior) {
     for (const Point& start : runs.starts) {

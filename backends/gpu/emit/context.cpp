@@ -4,6 +4,7 @@
 
 #include "backends/gpu/lanes/lane_plan.hpp"
 #include "backends/gpu/layout/matrix_layout.hpp"
+#include "backends/gpu/passes/streaming.hpp"
 #include "ir/diagnostics.hpp"
 
 namespace safetile::detail::gpu {
@@ -28,6 +29,7 @@ Context::Context(const Analysis& analysed, const ScheduleChoice& chosen, const L
     : analysis(analysed),
       choice(chosen),
       layouts(planned),
+      streaming(find_streaming_accesses(analysed)),
       builder(program, analysed.target.paired_arithmetic),
       values(analysed.function.types.size()),
       resources(analysed.function.parameters.size()),

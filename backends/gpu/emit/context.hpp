@@ -57,6 +57,8 @@ class Context {
   const Analysis& analysis;
   const ScheduleChoice& choice;
   const LayoutPlan& layouts;
+  /// The accesses whose data should leave the cache first.
+  const std::set<const Op*> streaming;
   ThreadBuilder builder;
   Values values;
   /// The tensor parameters come first, under their own numbers.

@@ -35,41 +35,11 @@ Analysis::Analysis(const ir::Function& analysed, const ir::Specialization& launc
       value_parents_(analysed.types.size()),
       grid_dependence_(analysed.types.size()) {
   index(analysed.body, nullptr);
-  find_second_pass();
-  find_lookups();
   ir::Values positions;
   ir::walk(analysed.body, [&](const Op& op) {
     if (op.code == Opcode::extract && !resident.holds(op.operands[0])) positions.push_back(op.operands[1]);
   });
   fixed_positions_ = ir::evaluate_constants(analysed, positions);
-}
-
-// The last loop is a second pass if it reads a Ref of the program's own that an earlier loop has read.
-void Analysis::find_second_pass() {
-  std::set<int> read_before;
-  for (const Op& loop : function.body.ops) {
-    if (loop.code != Opcode::for_loop || ir::contains(loop.regions[0], Opcode::mma)) continue;
-    std::set<int> read;
-    std::set<const Op*> stores;
-    streaming_.clear();
-    ir::walk(loop.regions[0], [&](const Op& op) {
-      if (op.code == Opcode::store) stores.insert(&op);
-      if (op.code != Opcode::load || !ir::is_movable(function, op) || grid_dependence(op).value_or(0) == 0) return;
-      read.insert(op.attributes.parameter);
-      if (read_before.contains(op.attributes.parameter)) streaming_.insert(&op);
-    });
-    if (!streaming_.empty()) streaming_.merge(stores);
-    read_before.merge(read);
-  }
-}
-
-// Rows that are gathered from a table may be wanted again by any program, and the results by none.
-void Analysis::find_lookups() {
-  bool looks_up = false;
-  ir::walk(function.body, [&](const Op& op) {
-    looks_up = looks_up || (op.code == Opcode::gather && ir::is_movable(function, op) && unit_axis(op) >= 0);
-    if (looks_up && op.code == Opcode::store) streaming_.insert(&op);
-  });
 }
 
 const std::vector<Bits>* Analysis::fixed_positions(const Op& extract) const {

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "backends/gpu/passes/index_runs.hpp"
@@ -59,9 +58,6 @@ class Analysis {
   int unit_axis(const Op& access) const;
   /// How many of those can move as one aligned piece of up to 16 bytes.
   int vector_width(const Op& access) const;
-  /// Whether an access's data should leave the cache first, to keep there what is yet to be read again: it belongs to
-  /// the second of two passes, or stores what was looked up in a table.
-  bool is_streaming(const Op& access) const { return streaming_.contains(&access); }
   /// Whether an access's tile lies in shared memory as a matrix does. It has two long axes, or more that are all powers
   /// of two and end with its unit axis: the others then count its rows together.
   bool is_matrix(const Op& access) const;
@@ -86,8 +82,6 @@ class Analysis {
   };
 
   void index(const ir::Block& block, const Op* parent);
-  void find_second_pass();
-  void find_lookups();
   int indexed_run(const Op& access, int axis) const;
   bool is_plain(const Op& access) const;
   bool merges_rows_of_load(const Op& reshape) const;
@@ -95,7 +89,6 @@ class Analysis {
 
   std::vector<const Op*> definitions_;
   std::vector<int> uses_;
-  std::set<const Op*> streaming_;
   std::vector<IndexRuns> index_runs_;
   std::map<Value, std::vector<Bits>> fixed_positions_;
   std::vector<const Op*> value_parents_;
