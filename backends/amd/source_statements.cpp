@@ -57,9 +57,7 @@ MatrixBuiltin matrix_builtin(const gpu::MatrixInstruction& matrix) {
       return named("f32", is_wmma ? "bf16" : "bf16_1k", vector_type("short", elements));
     case DType::f8e4m3: return named("f32", "fp8_fp8", "long");
     case DType::f8e5m2: return named("f32", "bf8_bf8", "long");
-    case DType::tf32:
     case DType::f32: return named("f32", "f32", "float");
-    case DType::f64: return named("f64", "f64", "double");
     default:
       ir::expect(matrix.operand == DType::i8 || (is_wmma && matrix.operand == DType::u8),
                  "a type has no matrix instruction");

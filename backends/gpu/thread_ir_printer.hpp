@@ -7,8 +7,8 @@
 
 namespace safetile::detail::gpu {
 
-/// The program as text for people.
 std::string_view mnemonic(const Instruction& instruction);
+/// The program as text for people.
 std::string print(const Program& program);
 
 }  // namespace safetile::detail::gpu

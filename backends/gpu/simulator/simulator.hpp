@@ -18,7 +18,7 @@ struct SimulatorOptions {
   BankConflicts* bank_conflicts = nullptr;
 };
 
-/// Runs one launch on host memory, and returns the lowest check that was raised. Throws KernelError for a race, a
+/// Runs one launch on host memory, and returns the last check that was raised. Throws KernelError for a race, a
 /// deadlock, an access that is out of bounds or misaligned, and whatever else the hardware would refuse.
 ir::Fault simulate(const Program& program, const ir::Invocation& invocation, const SimulatorOptions& options = {});
 
