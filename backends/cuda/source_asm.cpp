@@ -107,7 +107,7 @@ std::string load(Asm& a, const Instruction& instruction) {
   const std::string to = a.outputs(std::span(instruction.inputs).subspan(1));
   const char* space = instruction.code == Code::load_shared ? "shared"
                       : instruction.atomic                  ? "relaxed.gpu.global"
-                      : instruction.streaming               ? "global.cs.nc"
+                      : instruction.streaming               ? (instruction.read_only ? "global.cs.nc" : "global.cs")
                       : instruction.read_only               ? "global.nc"
                                                             : "global";
   return a.finish(
