@@ -219,11 +219,12 @@ Expr Elements::term_of(Expr next, Expr carried, Opcode& combiner) {
   const bool adds = next->is(Opcode::fma) || next->is(Opcode::sub);
   if (next->is(Opcode::fma)) args = {args[2], formulas_.mul(args[0], args[1])};
   if (next->is(Opcode::sub)) args[1] = formulas_.apply(Opcode::neg, {args[1]});
-  if (next->kind == Kind::sum && Linear::of(next).terms[carried] == 1) args = {carried, formulas_.sub(next, carried)};
+  // Any other multiple of `carried` than 1 leaves some of it in the difference, which is refused below.
+  if (next->kind == Kind::sum) args = {carried, formulas_.sub(next, carried)};
   const Opcode code = adds || next->kind == Kind::sum ? Opcode::add : next->code;
   if (next->kind == Kind::operation && !adds && is_combiner(code) && carries(args[1])) std::swap(args[0], args[1]);
   if (next->kind == Kind::reduction || !is_combiner(code) || (combiner != Opcode::constant && combiner != code) ||
-      args.size() != 2 || !carries(args[0]) || carries(args[1]) || (next->kind == Kind::sum && args[0] != carried))
+      args.size() != 2 || !carries(args[0]) || carries(args[1]))
     throw Refusal{};
   combiner = code;
   const Expr rest = term_of(args[0], carried, combiner);

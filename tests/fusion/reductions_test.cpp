@@ -101,5 +101,25 @@ TEST_CASE("both operands of a product may be computed in its loop, with a ragged
   }, 1, 1e-3);
 }
 
+TEST_CASE("a loop that multiplies its 64-bit total is not taken for a sum") {
+  using Word = std::int64_t;
+  static const Kernel hash{"hash", [](Mut<Word, 4, 1> y, OperandRef<Word> x) {
+    Tile<Word, 4, 1> total = 0;
+    for (const auto k : range(x.extent(1))) {
+      total *= 31;
+      total += load_tile<4, 1>(x, {y.index(0), k});
+    }
+    y.store(total);
+  }};
+  const Fusion fusion = compare(Device::reference(), [](Tensors& make) {
+    const auto x = make.keep(full<Word>(make.device(), {9, 5}, 1));
+    const auto hashes = make.scratch<Word>({9, 1});
+    return launch(hash, partition(hashes), x)
+        .then(launch(add<Word>, partition(make.keep(zeros<Word>(make.device(), {9, 5}))), x,
+                     hashes.broadcast_to({9, 5})));
+  }, {.ignore_costs = true});
+  CHECK(fusion.error == 0);
+}
+
 }  // namespace
 }  // namespace safetile::test
