@@ -32,6 +32,13 @@ ir::Function with_partitions_bound(const Stage& stage) {
 
 bool is_combiner(Opcode code) { return ir::is_commutative(code) && ir::info(code).form == ir::Form::map; }
 
+/// Whether a count comes from data, and may be far more than the stage's tensors have use for.
+bool is_open_ended(const Stage& stage, Expr count) {
+  const auto is_data = [](Expr node) { return node->kind == Kind::load || node->kind == Kind::argument; };
+  const auto is_shorter = [&](const Operand& operand) { return operand.view.layout.size() < count->range.max; };
+  return std::ranges::any_of(nodes_of({count}), is_data) && std::ranges::all_of(stage.operands, is_shorter);
+}
+
 }  // namespace
 
 Elements::Elements(Formulas& formulas, const Stage& stage)
@@ -238,7 +245,9 @@ Expr Elements::accumulated(const ir::Op& loop, std::size_t result, const Exprs& 
   const Expr next = at(ir::carried_yields(loop)[result], position);
   if (turns->is_constant(1)) return next;
   const Expr counter = at(loop.regions[0].arguments[0], {});
-  if (counter->kind != Kind::variable || counter->number == 0) refuse(loop, "a loop of unknown length");
+  // A reduction takes every turn that its loop could.
+  if (counter->kind != Kind::variable || counter->number == 0 || is_open_ended(stage_, turns))
+    refuse(loop, "a loop of unknown length");
   Opcode combiner = Opcode::constant;
   Expr term = nullptr;
   try {

@@ -121,5 +121,22 @@ TEST_CASE("a loop that multiplies its 64-bit total is not taken for a sum") {
   CHECK(fusion.error == 0);
 }
 
+TEST_CASE("a loop that a Param counts does not become a sum over all that its type can count") {
+  static const Kernel first_tiles{"first_tiles", [](Mut<float, 4, 1> y, OperandRef<> x, Scalar<int> length) {
+    Tile<float, 4, 32> sums = 0;
+    for (const auto k : range(ceil_div(length, 32))) sums += load_tile<4, 32>(x, {y.index(0), k});
+    y.store(reduce_sum<1>(sums));
+  }};
+  Tensors make(Device::reference());
+  const auto sums = make.scratch({8, 1});
+  Op<> fused = fuse(launch(first_tiles, partition(sums), make.random({8, 60}), Param<int>(40))
+                        .then(launch(running_sum, partition(make.random({1, 8})), sums.transpose())),
+                    {.ignore_costs = true});
+  const FusionReport report = fusion_report(fused);
+  INFO(report.text());
+  REQUIRE(report.launches.size() == 2);
+  std::move(fused).sync();
+}
+
 }  // namespace
 }  // namespace safetile::test
