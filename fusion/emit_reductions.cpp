@@ -88,13 +88,14 @@ int Emitter::piece_length(const Exprs& reductions) const {
 }
 
 Emitter::Tile Emitter::within_extent(Expr term, Expr variable, Bits otherwise) {
-  const Span span = *span_of(variable);
-  bool is_padded = variable->number % span.length == 0;
+  if (variable->number % span_of(variable)->length == 0) return tile_of(term);
+  bool is_padded = false;
   for (int axis = 0; term->kind == Kind::load && axis + 1 < std::ssize(term->args); ++axis) {
     is_padded |= term->args[axis] == variable && formulas_.view_of(term).layout.extents[axis] == variable->number &&
                  term->args.back()->is_constant(otherwise);
   }
-  if (is_padded) return tile_of(term);
+  // A load may leave out an axis that its view only repeats, and the padding with it.
+  if (is_padded && std::ranges::count(tile_of(term).axes, variable) > 0) return tile_of(term);
   const Tile exists = apply(Opcode::lt, {tile_of(variable), {builder_.index(variable->number)}});
   return apply(Opcode::select, {exists, tile_of(term), constant(term->dtype, otherwise)});
 }

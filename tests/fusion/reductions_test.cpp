@@ -138,5 +138,16 @@ TEST_CASE("a loop that a Param counts does not become a sum over all that its ty
   std::move(fused).sync();
 }
 
+TEST_CASE("a sum along a broadcast axis has no more terms than the axis") {
+  static const Kernel sum_of_five{"sum_of_five", [](Mut<float, 4, 1> y, Ref<float, dyn, 5> x) {
+    y.store(reduce_sum<1>(load_tile<4, 5>(x, {y.index(0), 0})));
+  }};
+  check_fusion(Device::reference(), [](Tensors& make) {
+    const auto sums = make.scratch({24, 1});
+    return launch(sum_of_five, partition(sums), make.random({24, 1}).broadcast_to({24, 5}))
+        .then(launch(running_sum, partition(make.random({4, 6})), sums.reshape({4, 6})));
+  }, 1, summing, {.ignore_costs = true});
+}
+
 }  // namespace
 }  // namespace safetile::test
