@@ -51,7 +51,10 @@ Stage push_at(const Pair& pair, int stored, const std::vector<Output>& outputs) 
     const ir::Shape shape = builder.shape(access.data);
     Emitter emitter(pair.formulas, stage, builder);
     for (int axis = 0; axis < view.layout.rank; ++axis) {
-      const ir::Value origin = builder.add(builder.query(Opcode::owned_origin, stored, axis), access.axes[axis].origin);
+      ir::Value offset = access.axes[axis].origin;
+      if ((stage.operands[stored].partition.cyclic_axes >> axis & 1) != 0)
+        offset = builder.mul(offset, builder.query(Opcode::owned_step, stored, axis));
+      const ir::Value origin = builder.add(builder.query(Opcode::owned_origin, stored, axis), offset);
       emitter.add_axis(coordinates[axis], origin, shape[axis]);
     }
     emitter.provide(view, coordinates, [&] { return as_stored(builder, access.data); });

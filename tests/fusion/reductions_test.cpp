@@ -149,5 +149,16 @@ TEST_CASE("a sum along a broadcast axis has no more terms than the axis") {
   }, 1, summing, {.ignore_costs = true});
 }
 
+TEST_CASE("an epilogue finds its rows where a cyclic partition stores them one by one") {
+  static const Kernel row_by_row{"row_by_row", [](Mut<float, 4, 32> y, OperandRef<> x) {
+    for (const auto row : range(4)) store_tile(y, {row, 0}, scan_sum<1>(load_tile<1, 32>(x, {row, 0})));
+  }};
+  check_fusion(Device::reference(), [](Tensors& make) {
+    const auto t = make.scratch({12, 32});
+    return launch(row_by_row, partition(t).cyclic(0), make.random({4, 32}))
+        .then(launch(add<>, partition(make.random({12, 32})), t, make.random({12, 32})));
+  }, 1);
+}
+
 }  // namespace
 }  // namespace safetile::test
