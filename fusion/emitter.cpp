@@ -136,7 +136,7 @@ Emitter::Tile Emitter::compute(Expr formula) {
     const Tile tile = tile_of(first);
     return {as_stored(builder_, tile.value), tile.axes};
   }
-  if (formula->is(Opcode::lt) && first->kind == Kind::sum && formula->args[1]->is_constant(0)) {
+  if (formula->is(Opcode::lt) && first->kind == Kind::sum && is_tame(first) && formula->args[1]->is_constant(0)) {
     // Two lines are compared, where their difference would be a whole tile.
     Linear left{first->number};
     Linear right;

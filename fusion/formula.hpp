@@ -67,6 +67,9 @@ struct Linear {
   Linear& add(const Linear& other, std::int64_t factor = 1);
 };
 
+/// Whether an index is so small that sums and differences of a few like it cannot wrap.
+bool is_tame(Expr index);
+
 /// Each node of the formulas once, after its arguments.
 Exprs nodes_of(const Exprs& roots);
 /// The identity of a reduction by `code`.

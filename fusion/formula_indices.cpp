@@ -11,12 +11,6 @@ std::int64_t wrapped_sum(std::int64_t sum, std::int64_t a, std::int64_t b) {
   return static_cast<std::int64_t>(static_cast<Bits>(sum) + static_cast<Bits>(a) * static_cast<Bits>(b));
 }
 
-/// Sums and differences of a few such indices cannot wrap.
-bool is_tame(Expr index) {
-  constexpr ir::Wide limit = ir::Wide{1} << 60;
-  return index->range.is_within({-limit, limit});
-}
-
 bool is_natural(Expr index) { return is_tame(index) && index->range.min >= 0; }
 
 /// The divisor of a quotient or remainder that has been simplified as one; else 0.
@@ -35,6 +29,11 @@ std::vector<std::int64_t> shared_factors(const Linear& index, std::int64_t divis
 }
 
 }  // namespace
+
+bool is_tame(Expr index) {
+  constexpr ir::Wide limit = ir::Wide{1} << 60;
+  return index->range.is_within({-limit, limit});
+}
 
 Linear Linear::of(Expr index) {
   if (index->kind == Kind::constant) return {index->number};

@@ -96,5 +96,20 @@ TEST_CASE("small launches that share nothing run side by side, whatever their gr
   }, 1);
 }
 
+TEST_CASE("a 64-bit difference wraps before its sign is tested") {
+  using Word = std::int64_t;
+  static const Kernel precedes{"precedes", [](Mut<Word, 4, 64> y, OperandRef<Word> a, OperandRef<Word> b) {
+    y.store(cast<Word>(a.load_like(y) - b.load_like(y) < 0));
+  }};
+  check_fusion(Device::reference(), [](Tensors& make) {
+    const auto filled = [&](Word value) { return make.keep(full<Word>(make.device(), {3, 5}, value)); };
+    const auto t = make.scratch<Word>({3, 5});
+    const auto u = make.scratch<Word>({3, 5});
+    return launch(add<Word>, partition(t), filled(std::numeric_limits<Word>::max() - 1), filled(1))
+        .then(launch(precedes, partition(u), t, filled(-1)))
+        .then(launch(add<Word>, partition(filled(0)), u, u));
+  }, 1);
+}
+
 }  // namespace
 }  // namespace safetile::test
