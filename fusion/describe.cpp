@@ -19,6 +19,9 @@ class Describer {
     list(elements_.function().body, {});
     find_stale_reads();
     for (std::size_t i = 0; i < places_.size(); ++i) attempt([&] { locate(description_.sites[i], places_[i]); });
+    for (const auto& [read, write] : updates_in_loops_) {
+      if (!places_[write].inverse) description_.sites[read].sees_initial = false;
+    }
     for (const ir::Op* op : others_) inspect(*op);
     for (int i = 0; i < stage_.parameter_count(); ++i) description_.touches.push_back(touch_of(i));
     try {
@@ -64,7 +67,8 @@ class Describer {
     }
   }
 
-  // In a loop that stores, a load is safe only just before the store of the same elements, which no other turn has.
+  // In a loop that stores, a load is safe only just before the store of the same elements, and only if no other turn
+  // has those. That is known once the store has been located.
   void find_stale_reads() {
     std::vector<const ir::Op*> traced;
     ir::walk(stage_.function.body, [&](const ir::Op& op) {
@@ -82,12 +86,14 @@ class Describer {
                                   sites[read].block == sites[write].block && sites[read].shape == sites[write].shape &&
                                   std::equal(operands.begin(), operands.end() - 2, traced[write]->operands.begin());
         if (write < read || (shares_loop && !is_same_tile)) sites[read].sees_initial = false;
+        if (is_same_tile && std::ranges::any_of(loops, is_loop)) updates_in_loops_.emplace_back(read, write);
       }
       if (stage_.parameter(sites[read].parameter).kind == ParameterKind::atomic) sites[read].sees_initial = false;
       if (!sites[read].sees_initial) elements_.distrust(*places_[read].op);
     }
   }
 
+  static bool is_loop(const ir::Op* around) { return around->code != Opcode::branch; }
   static bool is_write(const Site& site) { return ir::info(site.code).effect == ir::Effect::write; }
 
   void locate(Site& site, Place& place) {
@@ -207,6 +213,7 @@ class Describer {
   Description description_;
   std::vector<Place> places_;
   std::vector<const ir::Op*> others_;
+  std::vector<std::pair<std::size_t, std::size_t>> updates_in_loops_;  // The sites of a load and of its store.
   int blocks_ = 0;
 };
 

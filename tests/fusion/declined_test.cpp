@@ -105,5 +105,20 @@ TEST_CASE("launches stay on their sides of a step that changes their tensors") {
   CHECK_THAT(fusion.report.text(), ContainsSubstring("apart: 0 scale and 2 add: step 1 must run between them"));
 }
 
+TEST_CASE("a tile that each turn of a loop loads and stores is not computed from its producer in each") {
+  static const Kernel thrice{"thrice", [](Mut<float, 16, 16> y) {
+    Tile<float, 16, 16> last = 0;
+    for ([[maybe_unused]] const auto turn : range(3)) {
+      last = y.load() + 1;
+      y.store(last);
+    }
+    y.store(last * 2);
+  }};
+  check_declined([](Tensors& make) {
+    const auto y = make.random({20, 20});
+    return launch(scale<>, partition(y), make.random({20, 20}), 2).then(launch(thrice, partition(y)));
+  }, Reason::form);
+}
+
 }  // namespace
 }  // namespace safetile::test
