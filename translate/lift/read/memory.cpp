@@ -23,7 +23,10 @@ void Memory::refuse(std::string construct, std::string advice) const {
 void Memory::emit(Statement statement) {
   if (++emitted_ > most_statements)
     refuse("a kernel that is too large once its functions are inlined", "split it into several kernels");
-  exits_ += statement.kind == Kind::exit ? 1 : 0;
+  if (statement.kind == Kind::exit) {
+    ++exits_;
+    left_scopes_.insert(statement.id);
+  }
   if (statement.place.line == 0) statement.place = place;
   block_->push_back(std::move(statement));
 }
@@ -36,6 +39,13 @@ Block Memory::capture(const std::function<void()>& write) {
   --depth_;
   block_ = outer;
   return inner;
+}
+
+Block Memory::capture_loop(const std::function<void()>& write) {
+  loops_.push_back(loop_count_++);
+  Block body = capture(write);
+  loops_.pop_back();
+  return body;
 }
 
 Expr Memory::kept(const Expr& value) {
@@ -187,9 +197,14 @@ void Memory::store(const Pointer& pointer, const Value& value) {
     written.fields.push_back({leaf.offset, leaf.number->type});
   }
   const auto [first, rest] = locate(pointer, written.element());
-  const Value placed = shifted(value, rest);
+  Value placed = shifted(value, rest);
   const Type element = kernel_.buffers[pointer.id].element;
   const int unit = size_of(element);
+  // A number that fills several elements must not see the first of them change.
+  const auto reads_target = [&](const Expr& part) { return part->op == Op::load && part->id == pointer.id; };
+  for (Leaf& leaf : placed) {
+    if (size_of(leaf.number->type) > unit && contains(leaf.number, reads_target)) leaf.number = kept(leaf.number);
+  }
   for (std::int64_t i = 0; i * unit < end_of(placed); ++i) {
     const std::int64_t covered = bytes_within(placed, i * unit, unit);
     if (covered == 0) continue;

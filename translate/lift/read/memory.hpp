@@ -25,6 +25,10 @@ class Memory {
   void emit(Statement statement);
   /// The statements that `write` emits.
   Block capture(const std::function<void()>& write);
+  /// The same for the body of a loop.
+  Block capture_loop(const std::function<void()>& write);
+  /// Where the exits with this label lead.
+  void end_scope(int label) { left_scopes_.erase(label); }
   Block& statements() { return *block_; }
 
   /// The same, safe from later assignments and stores.
@@ -61,6 +65,9 @@ class Memory {
     Expr elements;
     Expr bytes;
     Expr present;
+    std::size_t loops;        ///< How many are around its declaration.
+    int unset_in_loop = -1;   ///< The outermost further loop that read it before it pointed anywhere.
+    int moved_in_scope = -1;  ///< A scope that some threads had left when it got its base.
   };
   struct Object {
     std::string name;
@@ -71,9 +78,9 @@ class Memory {
   };
 
   Pointer add_array(const std::string& name, const Layout& layout, const Value& initial);
-  Pointer read_slot(const PointerSlot& slot) const;
-  void write_slot(PointerSlot& slot, const Pointer& pointer);
-  Value load_object(const Object& object, std::int64_t offset, const Layout& layout) const;
+  Pointer read_slot(PointerSlot& slot) const;
+  void write_slot(PointerSlot& slot, Pointer pointer);
+  Value load_object(Object& object, std::int64_t offset, const Layout& layout) const;
   void store_object(int id, std::int64_t offset, const Value& value);
   /// The offsets that a pointer into an object may have, each with its condition.
   std::vector<std::pair<std::int64_t, Expr>> candidates(const Pointer& pointer, std::int64_t size) const;
@@ -89,6 +96,9 @@ class Memory {
   Block* block_ = &kernel_.body;
   int depth_ = 0;
   int exits_ = 0;
+  std::set<int> left_scopes_;  ///< Those that have had an exit, and have not ended.
+  std::vector<int> loops_;     ///< The numbers of those around this place.
+  int loop_count_ = 0;
   std::size_t emitted_ = 0;
   std::vector<Object> objects_;
   std::set<int> untyped_;

@@ -62,7 +62,8 @@ Pointer Memory::add_object(const std::string& name, const Layout& layout, const 
                                                         {},
                                                         declare(whole + "_offset", index(0)),
                                                         declare(whole + "_bytes", index(0)),
-                                                        declare("has_" + whole, truth(false))});
+                                                        declare("has_" + whole, truth(false)),
+                                                        loops_.size()});
       kernel_.variables[object.pointers.at(field.offset).elements->id].is_offset = true;
     }
   }
@@ -74,8 +75,12 @@ Pointer Memory::add_object(const std::string& name, const Layout& layout, const 
   return {.to = Pointer::To::object, .id = static_cast<int>(objects_.size()) - 1};
 }
 
-Pointer Memory::read_slot(const PointerSlot& slot) const {
+Pointer Memory::read_slot(PointerSlot& slot) const {
+  if (slot.moved_in_scope >= 0 && !left_scopes_.contains(slot.moved_in_scope))
+    refuse("a pointer that may point into either of two arrays",
+           "choose between the values, or between offsets in one array");
   Pointer pointer = slot.base;
+  if (pointer.to == Pointer::To::nothing && loops_.size() > slot.loops) slot.unset_in_loop = loops_[slot.loops];
   if (pointer.to != Pointer::To::buffer) return pointer;
   pointer.elements = slot.elements;
   pointer.bytes = slot.alignment < element_size(pointer) ? slot.bytes : index(0);
@@ -83,15 +88,27 @@ Pointer Memory::read_slot(const PointerSlot& slot) const {
   return pointer;
 }
 
-void Memory::write_slot(PointerSlot& slot, const Pointer& pointer) {
+void Memory::write_slot(PointerSlot& slot, Pointer pointer) {
   const Pointer& base = slot.base;
   const bool is_same = base.to == Pointer::To::buffer && pointer.to == base.to && pointer.id == base.id;
   // A slot that holds no buffer is known while the source is read, which a loop or a branch would undo.
   const bool is_first = base.to == Pointer::To::nothing && pointer.to == Pointer::To::buffer;
   if (pointer.to == Pointer::To::nothing && base.to != Pointer::To::object && base.to != Pointer::To::function)
     return emit(assign(slot.present, truth(false)));
-  if (!is_same && !is_first && depth_ != slot.depth)
-    refuse("a pointer that a branch or loop moves to another array", "use one array, and change an offset into it");
+  if (is_first && loops_.size() > slot.loops && loops_[slot.loops] == slot.unset_in_loop)
+    refuse("a pointer that is null until a later turn of a loop",
+           "point it into its array before the loop, and keep a flag for whether it is set");
+  if (!is_same && !is_first) {
+    // No thread gets past a `return` or `break` whose condition was a constant.
+    if (base.to != Pointer::To::nothing && std::ranges::count(*block_, Kind::exit, &Statement::kind) != 0) return;
+    if (depth_ != slot.depth)
+      refuse("a pointer that a branch or loop moves to another array", "use one array, and change an offset into it");
+    slot.moved_in_scope = left_scopes_.empty() ? -1 : *left_scopes_.rbegin();
+  }
+  // Its parts are assigned one after another.
+  if (mentions(pointer.bytes, slot.elements->id) || mentions(pointer.present, slot.elements->id) ||
+      mentions(pointer.present, slot.bytes->id))
+    pointer = kept(pointer);
   slot.base = pointer.to == Pointer::To::buffer ? pointer : kept(pointer);
   if (pointer.to != Pointer::To::buffer) return;
   const int unit = element_size(pointer);
@@ -105,24 +122,32 @@ void Memory::write_slot(PointerSlot& slot, const Pointer& pointer) {
   if (!same(slot.present, pointer.present)) emit(assign(slot.present, pointer.present));
 }
 
-Value Memory::load_object(const Object& object, std::int64_t offset, const Layout& layout) const {
+Value Memory::load_object(Object& object, std::int64_t offset, const Layout& layout) const {
   Value value;
   for (const NumberSlot& slot : object.numbers) {
     const Leaf leaf{slot.offset - offset, slot.variable};
     if (leaf.end() > 0 && leaf.offset < layout.size) value.push_back(leaf);
   }
-  for (const auto& [at, slot] : object.pointers) {
+  for (auto& [at, slot] : object.pointers) {
     if (at >= offset && at < offset + layout.size) value.push_back({at - offset, nullptr, read_slot(slot)});
   }
   return value;
 }
 
 void Memory::store_object(int id, std::int64_t offset, const Value& value) {
-  const Value placed = shifted(value, offset);
+  Value placed = shifted(value, offset);
   if (const Object& old = objects_[id]; old.born == std::pair(depth_, exits_) && is_other_packing(placed, old.layout)) {
     const Pointer fresh = add_object(std::string(old.name), Layout(old.layout), placed, true);
     objects_[id] = objects_[fresh.id];
     return;
+  }
+  // A number that fills several variables must not see the first of them change.
+  for (Leaf& leaf : placed) {
+    const auto is_read_and_split = [&](const NumberSlot& slot) {
+      const std::int64_t end = slot.offset + size_of(slot.variable->type);
+      return end > leaf.offset && end < leaf.end() && mentions(leaf.number, slot.variable->id);
+    };
+    if (leaf.number && std::ranges::any_of(objects_[id].numbers, is_read_and_split)) leaf.number = kept(leaf.number);
   }
   for (const NumberSlot& slot : objects_[id].numbers) {
     if (bytes_within(placed, slot.offset, size_of(slot.variable->type)) > 0)

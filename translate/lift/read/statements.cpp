@@ -32,6 +32,7 @@ void Reader::scoped(int& label, const std::function<void()>& write) {
   const auto first = std::ssize(block);
   write();
   const int own = std::exchange(label, outer);
+  memory_.end_scope(own);
   const auto leaves = [own](const Statement& statement) { return statement.kind == Kind::exit && statement.id == own; };
   if (std::ssize(block) > first && leaves(block.back())) block.pop_back();
   bool is_left = false;
@@ -91,7 +92,7 @@ void Reader::loop(const clang::Expr* test, const clang::Stmt* body, const clang:
     const auto leave_unless = [&](const Expr& goes_on) {
       choose(goes_on, [] {}, [&] { memory_.emit({.kind = Kind::exit, .id = frame().break_label}); });
     };
-    repeat.body = memory_.capture([&] {
+    repeat.body = memory_.capture_loop([&] {
       if (tests_first && test != nullptr) leave_unless(condition(test));
       scoped(frame().continue_label, [&] { statement(body); });
       if (step != nullptr) discard(step);
