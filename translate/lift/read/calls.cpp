@@ -63,6 +63,7 @@ Value Reader::inline_call(const clang::FunctionDecl& callee, const Pointer& self
   }
   if (const auto* method = dyn_cast<clang::CXXMethodDecl>(&callee);
       method != nullptr && closures_.contains(method->getParent())) {
+    check_closure(method->getParent(), self);
     const Closure& found = closures_.at(method->getParent());
     bound.insert(found.captures.begin(), found.captures.end());
     inner.self = found.self;
@@ -183,7 +184,8 @@ Value Reader::construct(const clang::CXXConstructExpr& node) {
 
 Value Reader::closure(const clang::LambdaExpr& node) {
   Closure made{.captures = {}, .self = frame().self};
-  for (const clang::LambdaCapture& capture : node.captures()) {
+  for (const auto& [capture, initial] : llvm::zip(node.captures(), node.capture_inits())) {
+    if (capture.getCaptureKind() == clang::LCK_StarThis) made.self = materialize(value(initial), initial->getType());
     if (!capture.capturesVariable()) continue;
     const clang::ValueDecl* variable = capture.getCapturedVar();
     if (variable->isInitCapture()) declare(*llvm::cast<clang::VarDecl>(variable));
@@ -193,8 +195,17 @@ Value Reader::closure(const clang::LambdaExpr& node) {
                                   ? original
                                   : materialize(load(original, type), type, variable->getNameAsString());
   }
+  if (node.capture_size() != 0 && closures_.contains(node.getLambdaClass()))
+    made.marker = materialize({}, node.getType()).id;
   closures_[node.getLambdaClass()] = std::move(made);
   return {};
+}
+
+// Captures are kept once for each lambda of the source, and not in its objects.
+void Reader::check_closure(const clang::CXXRecordDecl* lambda, const Pointer& object) {
+  const auto found = closures_.find(lambda);
+  if (found != closures_.end() && object.to == Pointer::To::object && object.id < found->second.marker)
+    memory_.refuse("two objects of one lambda that are in use together", "use a struct with an operator()");
 }
 
 }  // namespace safetile::detail::port::lifter

@@ -50,6 +50,10 @@ Expr apply(clang::BinaryOperatorKind kind, const Expr& a, const Expr& b) {
   return make(ops.at(kind), {a, cast(a->type, b)});
 }
 
+bool mentions_this(const clang::Stmt* node) {
+  return node != nullptr && (isa<clang::CXXThisExpr>(node) || llvm::any_of(node->children(), mentions_this));
+}
+
 // The macro, constant or template parameter that an expression consists of.
 std::string name_of_constant(const clang::ASTContext& context, const clang::Expr& node) {
   const auto range = clang::CharSourceRange::getTokenRange(node.getSourceRange());
@@ -115,10 +119,26 @@ void Reader::discard(const clang::Expr* node) {
 
 Value Reader::load(const Pointer& from, clang::QualType type) {
   if (type.isVolatileQualified()) memory_.mark_volatile(from);
+  if (const auto* record = type->getAsCXXRecordDecl(); record != nullptr && record->isLambda()) {
+    check_closure(record, from);
+    const auto is_copied = [](const clang::LambdaCapture& capture) {
+      return capture.getCaptureKind() == clang::LCK_ByCopy;
+    };
+    if (!record->getLambdaCallOperator()->isConst() && llvm::any_of(record->captures(), is_copied))
+      memory_.refuse("a copy of a mutable lambda", "pass it by reference, or use a struct with an operator()");
+  }
   return memory_.load(from, layout_of(type));
 }
 
 Pointer Reader::materialize(const Value& contents, clang::QualType type, const std::string& name) {
+  const auto* record = type->getAsCXXRecordDecl();
+  if (record != nullptr && record->hasNonTrivialDestructor() && is_users(record->getLocation())) {
+    const clang::CXXDestructorDecl* destructor = record->getDestructor();
+    const auto* body =
+        llvm::dyn_cast_or_null<clang::CompoundStmt>(destructor != nullptr ? destructor->getBody() : nullptr);
+    if (body != nullptr && !body->body_empty())
+      memory_.refuse("the destructor of " + record->getNameAsString(), "call what it does explicitly");
+  }
   return memory_.add_object(name, layout_of(type), contents, true);
 }
 
@@ -288,6 +308,11 @@ Value Reader::conditional(const clang::Expr* test, const std::function<Value()>&
 Value Reader::initializer_list(clang::QualType type, llvm::ArrayRef<clang::Expr*> parts, const clang::Expr* filler) {
   Value whole;
   const auto add = [&](const clang::Expr* part, clang::QualType part_type, std::int64_t offset) {
+    // The object does not exist yet, and the frame's `this` is another.
+    if (const auto* given = dyn_cast<clang::CXXDefaultInitExpr>(part);
+        given != nullptr && mentions_this(given->getExpr()))
+      memory_.refuse("a default value that uses another member",
+                     "give every member a value here, or write a constructor");
     const Value leaves = part_type->isReferenceType() ? of(address(part)) : value(part);
     for (const Leaf& leaf : shifted(memory_.kept(leaves), offset)) whole.push_back(leaf);
   };

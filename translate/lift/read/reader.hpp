@@ -33,6 +33,7 @@ class Reader {
   struct Closure {
     Bindings captures;
     Pointer self;
+    int marker = -1;  ///< If its lambda was evaluated before: objects older than this one hold an earlier closure.
   };
 
   // declarations.cpp
@@ -86,6 +87,7 @@ class Reader {
   Value call(const clang::CallExpr& node);
   Value construct(const clang::CXXConstructExpr& node);
   Value closure(const clang::LambdaExpr& node);
+  void check_closure(const clang::CXXRecordDecl* lambda, const Pointer& object);
   std::optional<Value> call_library(const clang::FunctionDecl& callee, const clang::CallExpr& node);
   Value inline_call(const clang::FunctionDecl& callee, const Pointer& self,
                     llvm::ArrayRef<const clang::Expr*> arguments);
