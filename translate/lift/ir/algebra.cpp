@@ -11,6 +11,24 @@ bool is_small(const Polynomial& polynomial) {
   return polynomial.terms.size() <= most_terms && polynomial.degree() <= 8;
 }
 
+// Whether an expression of 32 bits is meant to wrap, which its polynomial would not show.
+bool means_to_wrap(const Expr& expr, const Polynomial& value) {
+  if (size_of(expr->type) != 4 || (expr->op != Op::cast && is_signed(expr->type))) return false;
+  return std::ranges::any_of(value.terms, [&](const auto& term) {
+    const auto& [monomial, factor] = term;
+    if (expr->op == Op::cast) return size_of(expr->args[0]->type) == 8 && !monomial.empty() && scrambles(factor);
+    return factor > largest_size || factor < -largest_size;
+  });
+}
+
+// Whether it may well have its top bit set, which sizes and indices have not.
+bool may_be_hash(const Atom& atom) {
+  constexpr std::array ops{Op::variable, Op::negate, Op::invert,  Op::add, Op::sub,
+                           Op::mul,      Op::bit_or, Op::bit_xor, Op::shl};
+  return is_unsigned(atom.expr->type) && atom.range.high > INT32_MAX && !atom.varies.on_data &&
+         std::ranges::count(ops, atom.expr->op) != 0;
+}
+
 }  // namespace
 
 Dependence& Dependence::operator|=(const Dependence& other) {
@@ -213,6 +231,11 @@ Polynomial Algebra::of(const Expr& expr) {
       case Op::cast:
         if (!is_wide_integer(expr->args[0]->type)) break;
         result = arg(0);
+        if (is_signed(expr->type) && size_of(expr->type) <= size_of(expr->args[0]->type) &&
+            std::ranges::any_of(result->terms, [&](const auto& term) {
+          return std::ranges::any_of(term.first, [&](int number) { return may_be_hash(atoms_[number]); });
+        }))
+          return Polynomial::term({atom_for(expr)});
         // Such as `threadIdx.x - 1`, which wraps in thread 0.
         if (const std::int64_t low = range(*result).low;
             expr->type == Type::u32 && low < 0 && low > -Interval::huge / 2 && !is_invariant(expr))
@@ -230,6 +253,7 @@ Polynomial Algebra::of(const Expr& expr) {
       default: break;
     }
   }
+  if (result && means_to_wrap(expr, *result)) result.reset();
   return result && is_small(*result) ? *result : Polynomial::term({atom_for(expr)});
 }
 

@@ -83,6 +83,11 @@ struct Node {
   std::vector<Run> runs = {};
 };
 
+/// A larger constant is taken to belong to a hash, which means to overflow.
+inline constexpr std::int64_t largest_size = std::int64_t{1} << 26;
+/// So large an odd factor is more likely a hash's or a random generator's than the length of a row.
+constexpr bool scrambles(std::int64_t factor) { return factor > 65536 && factor % 2 != 0; }
+
 inline constexpr int mask_arg = 0;
 inline constexpr int data_arg = 1;
 inline constexpr int index_arg = 2;

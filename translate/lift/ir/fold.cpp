@@ -73,9 +73,17 @@ Expr gather_constants(const Node& node) {
   return nullptr;
 }
 
+// Such as the -1 of `threadIdx.x + -1`, which C++ has made unsigned.
+bool is_small_negative(const Expr& expr) {
+  return is_constant(expr) && expr->type == Type::u32 && expr->bits > UINT32_MAX - largest_size;
+}
+
 Expr fold_identity(const Node& node) {
   const Expr& a = node.args[0];
   const Expr& b = node.args[1];
+  if (node.op == Op::add && is_small_negative(a)) return b - make(Op::negate, {a});
+  if ((node.op == Op::add || node.op == Op::sub) && is_small_negative(b))
+    return make(node.op == Op::add ? Op::sub : Op::add, {a, make(Op::negate, {b})});
   switch (node.op) {
     case Op::add:
       if (is_constant(b) && is_signed(node.type) && b->bits < 0 && b->bits > INT32_MIN && b->name.empty())

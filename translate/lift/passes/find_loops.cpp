@@ -118,6 +118,11 @@ class LoopFinder {
     const bool is_unit = is_number(advance.step, 1) || is_number(advance.step, -1);
     // An unsigned counter that descends may end by wrapping.
     const bool may_wrap = descends && is_unsigned(condition->args[0]->type) && (!is_unit || condition->op == Op::le);
+    // As in `i != -1`, an end just below zero is far above the start.
+    const Expr& last = condition->args[1 - side];
+    if (descends && condition->op == Op::ne && last->type == Type::u32 &&
+        (as_integer(last) > INT32_MAX || last->op == Op::sub))
+      return false;
     const bool reaches_end = is_ordered || (condition->op == Op::ne && is_unit);
     if (!reaches_end || may_wrap || is_number(advance.step, 0)) return false;
     Expr bound = condition->args[1 - side];

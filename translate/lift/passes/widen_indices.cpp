@@ -6,8 +6,12 @@
 namespace safetile::detail::port::lifter {
 namespace {
 
-// A larger constant is taken to belong to a hash, which means to overflow.
-constexpr std::int64_t largest_size = std::int64_t{1} << 26;
+// Whether an unsigned value that is no index is the same as an int.
+bool fits_int(const Expr& value) {
+  if (value->op == Op::bit_and) return as_integer(value->args[1]).value_or(INT64_MAX) <= INT32_MAX;
+  if (value->op == Op::shr) return as_integer(value->args[1]) > 0;
+  return value->op == Op::parameter || value->op == Op::div || value->op == Op::rem;
+}
 
 // An i64 whose low bits are those of some expression.
 struct Wide {
@@ -113,6 +117,8 @@ class Widener {
     Wide value = widen(expr->args[0]);
     if (size_of(expr->type) > size_of(from) && !value.is_equal) return opaque(cast(expr->type, cast(from, value.expr)));
     if (!value.is_index && size_of(expr->type) < size_of(from)) return opaque(cast(expr->type, value.expr));
+    if (!value.is_index && from == Type::u32 && expr->type == Type::i32 && !fits_int(expr->args[0]))
+      return opaque(cast(expr->type, value.expr));
     value.is_equal &= value.is_natural || (is_signed(expr->type) && is_signed(from));
     // A difference of unsigned indices wraps back when it becomes signed.
     value.is_equal |= is_signed(expr->type) && !value.may_be_huge;
@@ -129,6 +135,9 @@ class Widener {
     const bool both_natural = a.is_natural && b.is_natural;
     const bool shifts_by_constant = constant >= 0 && constant <= 20;
     const auto is_tame = [](const Wide& side) { return side.is_index || as_integer(side.expr); };
+    if (expr->op == Op::mul && expr->type == Type::u32 &&
+        (scrambles(as_integer(a.expr).value_or(0)) || scrambles(constant.value_or(0))))
+      return {a.expr * b.expr, true, false, both_natural, true};
     switch (expr->op) {
       case Op::add:
       case Op::mul:
