@@ -82,9 +82,26 @@ class Propagator {
     });
   }
 
+  // An arm of `?:`, `&&` or `||` masks its loads and votes, and the other lanes would then get the wrong values.
+  static void keep_out_of_arms(const Statement& statement, Values& fragile) {
+    const auto is_masked = [](const Expr& part) {
+      return part->op == Op::load || (part->op == Op::warp && part->name == "ballot");
+    };
+    std::erase_if(fragile, [&](const auto& entry) {
+      const auto has_it_in_arm = [&](const Expr& part) {
+        return part->op >= Op::both && part->op <= Op::select &&
+               std::any_of(part->args.begin() + 1, part->args.end(),
+                           [&](const Expr& arm) { return mentions(arm, entry.first); });
+      };
+      return contains(entry.second, is_lane_exchange) && contains(entry.second, is_masked) &&
+             contains(Statements(&statement, 1), has_it_in_arm);
+    });
+  }
+
   void walk(Block& block, Values fragile) {
     for (Statement& statement : block) {
       if (statement.kind == Kind::repeat) forget(statement, fragile);
+      keep_out_of_arms(statement, fragile);
       Values inner;
       if (!statement.body.empty() || !statement.otherwise.empty()) {
         inner = fragile;

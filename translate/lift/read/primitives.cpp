@@ -73,7 +73,7 @@ Expr arithmetic(std::string_view name, const Exprs& args) {
   for (const Names* table : {&fast_maths, &bit_counts}) {
     if (table->contains(name)) return call(std::string(table->at(name)), args[0]->type, args);
   }
-  if (name == "expect" || name == "is_constant_evaluated") return args[0];
+  if (name == "expect") return args[0];
   for (const std::string_view stem : {name, name.substr(0, name.size() - (name.ends_with('f') ? 1 : 0))}) {
     if (classes.contains(stem)) return call(std::string(stem), Type::boolean, args);
     if (maths.contains(stem)) return call(std::string(stem), args[0]->type, args);
@@ -87,7 +87,8 @@ Expr arithmetic(std::string_view name, const Exprs& args) {
 }
 
 Expr exchange(Memory& memory, std::string_view name, const Exprs& args) {
-  if (name == "__activemask") return ballot(truth(true));
+  // As a statement, it stays inside the arm of a `?:`.
+  if (name == "__activemask") return memory.kept(ballot(truth(true)));
   if (name == "__ballot_sync") {
     return is_number(args[0], 0xffffffff) ? ballot(args[1])
                                           : make(Op::bit_and, {ballot(args[1]), cast(Type::u32, args[0])});
