@@ -89,8 +89,11 @@ class HostPrinter {
   Text operation(const Expr& expr) {
     const Expr& a = expr->args[0];
     const Expr& b = expr->args[1];
-    const bool is_right_wide = !widens(b) && b->op != Op::constant;
-    const Text left = text(widens(a) && is_right_wide ? a->args[0] : a);
+    const bool is_right_wide = !widens(b) && b->op != Op::constant && expr->op != Op::shl;
+    Text left = text(widens(a) && is_right_wide ? a->args[0] : a);
+    // A shift has the type of its left side alone.
+    if (expr->op == Op::shl && expr->type == Type::i64 && a->op == Op::constant)
+      left = {fmt::format("std::int64_t{{{}}}", left.code)};
     const Text right = text(widens(b) && a->op != Op::constant ? b->args[0] : b);
     Text result = binary(*expr, left, right);
     if ((expr->op != Op::div && expr->op != Op::rem) || is_float(expr->type) || b->op == Op::constant) return result;

@@ -40,6 +40,8 @@ class KernelPrinter {
   Text counting(int position, int extent) const;
   std::vector<Text> operands(const Exprs& args);
   Text function(const std::string& name, const Exprs& args);
+  /// On two plain integers, which C++ works out while the port is traced.
+  Text plain_arithmetic(const Expr& expr, Text left, const Text& right);
   Text selection(const Expr& expr);
   Text exchange(const Expr& expr);
 

@@ -71,6 +71,22 @@ Text KernelPrinter::function(const std::string& name, const Exprs& args) {
   return {fmt::format("st::{}({})", name, joined(parts))};
 }
 
+Text KernelPrinter::plain_arithmetic(const Expr& expr, Text left, const Text& right) {
+  // Counters and named constants are ints in C++, whatever their types here.
+  const bool grows = expr->op == Op::add || expr->op == Op::sub || expr->op == Op::mul || expr->op == Op::shl;
+  if (grows && (expr->type == Type::i64 || (expr->op == Op::shl && is_unsigned(expr->type)))) {
+    const Interval reach = algebra_.range(algebra_.of(expr));
+    if (reach.low < INT32_MIN || reach.high > INT32_MAX)
+      left = {fmt::format("static_cast<{}>({})", name_of(expr->type), left.code), Text::primary, true};
+  }
+  Text result = binary(*expr, left, right);
+  if (expr->op != Op::div && expr->op != Op::rem) return result;
+  // Both sides of a branch are traced, so the original's guard does not keep a zero away.
+  const Interval divisor = algebra_.range(algebra_.of(expr->args[1]));
+  if (divisor.low > 0 || divisor.high < 0) return result;
+  return {fmt::format("{} == 0 ? 0 : {}", right.within(4), result.code), Text::conditional, true};
+}
+
 Text KernelPrinter::selection(const Expr& expr) {
   const Text condition = text(expr->args[0]);
   std::vector<Text> sides = operands({expr->args[1], expr->args[2]});
@@ -155,6 +171,8 @@ Text KernelPrinter::text(const Expr& expr) {
       if (is_comparison(expr) && is_narrow(args[0]) && is_narrow(args[1]))
         return binary(*expr, loose(args[0]), loose(args[1]));
       const std::vector<Text> sides = operands(args);
+      if (sides[0].is_plain && sides[1].is_plain && is_wide_integer(expr->type))
+        return plain_arithmetic(expr, sides[0], sides[1]);
       return binary(*expr, sides[0], sides[1]);
   }
 }
