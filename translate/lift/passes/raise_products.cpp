@@ -80,7 +80,7 @@ class ProductRaiser {
     Node node{.op = Op::mma, .type = sum->type};
     if (tensor_cores_ && sum->type == Type::f32) {
       const auto half_of = [](const Expr& side) {
-        const bool is_guarded = side->op == Op::select;
+        const bool is_guarded = side->op == Op::select && same(side->args[2], number(side->type, 0));
         const Expr& value = is_guarded ? side->args[1] : side;
         if (value->op != Op::cast || size_of(value->args[0]->type) != 2 || !is_float(value->args[0]->type))
           return Expr();
