@@ -104,7 +104,7 @@ std::optional<std::string> optional_value(const CLI::App& app, const std::string
 
 }  // namespace
 
-Limits Flags::limits() const {
+StepLimits Flags::limits() const {
   const VerifyOptions defaults;
   return {std::max(verify.time_limit_seconds, defaults.time_limit_seconds),
           std::max(verify.memory_limit_mib, defaults.memory_limit_mib)};

@@ -27,7 +27,7 @@ struct Flags {
   ModelOptions model;
 
   /// For parsing, lifting and formatting, whose limits the verifier's flags can raise but not lower.
-  Limits limits() const;
+  StepLimits limits() const;
 };
 
 /// After printing help or a mistake, gives the status to exit with.

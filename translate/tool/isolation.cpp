@@ -36,7 +36,7 @@ void set_timer(double seconds) {
   setitimer(ITIMER_PROF, &timer, nullptr);
 }
 
-[[noreturn]] void run_as_child(const std::function<std::string()>& work, const Limits& limits, int pipe) {
+[[noreturn]] void run_as_child(const std::function<std::string()>& work, const StepLimits& limits, int pipe) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   for (const int ending : {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGPROF}) std::signal(ending, SIG_DFL);
   set_limit(RLIMIT_CORE, 0);
@@ -78,7 +78,7 @@ std::string read_to_end(int pipe) {
 
 }  // namespace
 
-std::string isolated(const std::function<std::string()>& work, const Limits& limits) {
+std::string isolated(const std::function<std::string()>& work, const StepLimits& limits) {
   std::array<int, 2> ends{-1, -1};
   std::fflush(nullptr);
   const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;

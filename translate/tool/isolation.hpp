@@ -8,7 +8,7 @@
 
 namespace safetile::detail::port {
 
-struct Limits {
+struct StepLimits {
   double seconds = 0;  ///< Of processor time. Zero is no limit, here and below.
   std::int64_t memory_mib = 0;
 };
@@ -19,7 +19,7 @@ struct StepFailed : std::runtime_error {
 };
 
 /// Gives what `work` returns in a child process. Throws `StepFailed` if it throws, crashes or meets a limit.
-std::string isolated(const std::function<std::string()>& work, const Limits& limits);
+std::string isolated(const std::function<std::string()>& work, const StepLimits& limits);
 
 /// In such a child, ends its limit on time.
 void end_time_limit();

@@ -22,7 +22,8 @@ SAFETILE_SENT_WHOLE(HostParameter, name, type, is_tensor, written, argument, off
 SAFETILE_SENT_WHOLE(AtomicUse, tensor, in_original, place, why)
 SAFETILE_SENT_WHOLE(Port, name, code, parameters, block, shared_bytes, atomics, notes, uses_tensor_cores)
 
-std::variant<Port, Refusal> lift_in_isolation(const Kernel& kernel, const LiftOptions& options, const Limits& limits) {
+std::variant<Port, Refusal> lift_in_isolation(const Kernel& kernel, const LiftOptions& options,
+                                              const StepLimits& limits) {
   const auto work = [&] {
     nlohmann::json result;
     try {

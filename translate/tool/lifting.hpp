@@ -9,6 +9,7 @@
 namespace safetile::detail::port {
 
 /// A crash or a hang comes back as a refusal.
-std::variant<Port, Refusal> lift_in_isolation(const Kernel& kernel, const LiftOptions& options, const Limits& limits);
+std::variant<Port, Refusal> lift_in_isolation(const Kernel& kernel, const LiftOptions& options,
+                                              const StepLimits& limits);
 
 }  // namespace safetile::detail::port
