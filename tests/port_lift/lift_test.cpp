@@ -78,6 +78,14 @@ TEST_CASE("ports of structs, vectors, halves and templates do what the originals
   check_file("types", {"structs", "halves", "private_sort_double_5"});
 }
 
+TEST_CASE("ports keep the corners of C++: moved pointers, closures, signs, wrapping and wide numbers") {
+  check_file("corners", {"pointers", "wide_numbers_in_pieces", "closures", "signs", "unrolled_arithmetic",
+                         "exchanges_beside_a_choice"});
+  CHECK_THAT(code_of("corners", "bound_by_a_shift"), ContainsSubstring("std::int64_t{1} << "));
+  CHECK_THAT(port_of(find("corners", "product_with_a_filler"), true).code,
+             ContainsSubstring("st::mma") && ContainsSubstring("1.0F"));
+}
+
 TEST_CASE("a saxpy is one statement, and keeps its names and its comment") {
   const std::string code = code_of("control", "saxpy");
   CHECK_THAT(code, ContainsSubstring("st::Mut<float, 1024> y) {\ny.store(a * x.load_like(y) + y.load());\n}"));
@@ -151,10 +159,17 @@ TEST_CASE("a race is refused with the lines of both accesses") {
 }
 
 TEST_CASE("any other refusal names its construct and its line") {
-  const std::map<std::string, std::pair<std::string, int>> refusals{{"lock", {"waits for another thread", 52}},
-                                                                    {"assembly", {"inline assembly", 60}},
-                                                                    {"recursion", {"recursive function factorial", 64}},
-                                                                    {"pointer_chase", {"pointer that is loaded", 68}}};
+  const std::map<std::string, std::pair<std::string, int>> refusals{
+      {"lock", {"waits for another thread", 52}},
+      {"assembly", {"inline assembly", 60}},
+      {"recursion", {"recursive function factorial", 64}},
+      {"pointer_chase", {"pointer that is loaded", 68}},
+      {"pointer_by_early_return", {"either of two arrays", 72}},
+      {"pointer_from_the_last_turn", {"null until a later turn", 83}},
+      {"two_closures", {"two objects of one lambda", 92}},
+      {"copied_closure", {"copy of a mutable lambda", 97}},
+      {"member_from_a_member", {"uses another member", 102}},
+      {"destructor_of_a_temporary", {"destructor of Guard", 108}}};
   for (const auto& [name, expected] : refusals) {
     const Refusal refusal = refusal_of(name);
     CHECK_THAT(refusal.construct, ContainsSubstring(expected.first));

@@ -66,3 +66,43 @@ __device__ int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
 __global__ void recursion(int* out) { out[threadIdx.x] = factorial(threadIdx.x); }
 
 __global__ void pointer_chase(float** rows) { rows[blockIdx.x][threadIdx.x] = 0; }
+
+__device__ const float* either(bool first, const float* a, const float* b) {
+  if (first) return a;
+  return b;
+}
+
+__global__ void pointer_by_early_return(float* out, const float* a, const float* b) {
+  out[threadIdx.x] = *either(threadIdx.x % 2, a, b);
+}
+
+__global__ void pointer_from_the_last_turn(float* out, const float* in, int n) {
+  const float* last = nullptr;
+  for (int k = 0; k < n; ++k) {
+    if (last != nullptr) out[threadIdx.x] += *last;
+    last = in + k;
+  }
+}
+
+__device__ auto scaler(float factor) { return [=](float x) { return factor * x; }; }
+
+__global__ void two_closures(float* out) {
+  const auto twice = scaler(2);
+  const auto thrice = scaler(3);
+  out[threadIdx.x] = twice(1) + thrice(1);
+}
+
+__global__ void copied_closure(int* out) {
+  auto next = [count = 0]() mutable { return ++count; };
+  auto copy = next;
+  out[threadIdx.x] = next() + copy();
+}
+
+struct Span { int begin; int end = begin + 1; };
+struct Maker { int begin; __device__ int end_of(int at) { return Span{at}.end; } };
+
+__global__ void member_from_a_member(int* out) { out[threadIdx.x] = Maker{9}.end_of(threadIdx.x); }
+
+struct Guard { int* count; __device__ Guard(int* count) : count(count) {} __device__ ~Guard() { ++*count; } };
+
+__global__ void destructor_of_a_temporary(int* out) { *Guard(out + threadIdx.x).count = 1; }
