@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "backends/cpu/executable.hpp"
@@ -21,22 +20,5 @@ struct ObjectCode {
 /// Makes code for launches that fit `specialization`, without loading it. Thread-safe.
 ObjectCode generate(const ir::Function& optimized, const ir::Specialization& specialization,
                     const Machine& machine = Machine::host());
-
-/// An Executable that keeps what it was loaded from.
-class CompiledKernel : public Executable {
- public:
-  explicit CompiledKernel(ObjectCode code) : Executable(code.bytes), code_(std::move(code)) {}
-
-  const std::string& source() const { return code_.source; }
-  const std::vector<std::byte>& bytes() const { return code_.bytes; }
-
- private:
-  ObjectCode code_;
-};
-
-/// Makes code for the host, and loads it.
-inline CompiledKernel compile(const ir::Function& optimized, const ir::Specialization& specialization) {
-  return CompiledKernel(generate(optimized, specialization));
-}
 
 }  // namespace safetile::detail::cpu

@@ -17,11 +17,13 @@ using Catch::Matchers::ContainsSubstring;
 using enum DType;
 
 template <class Body>
-cpu::CompiledKernel compile_dense(Body body) {
+cpu::ObjectCode compile_dense(Body body) {
   const ir::Function function = trace(body);
   const ir::Specialization dense = ir::assume_dense(function.parameters, {});
-  return cpu::compile(ir::optimize(function, dense), dense);
+  return cpu::generate(ir::optimize(function, dense), dense);
 }
+
+std::int64_t scratch_bytes(const cpu::ObjectCode& code) { return cpu::Executable(code.bytes).scratch_bytes(); }
 
 // Runs a kernel of one writable and one readable matrix, with ragged edges.
 template <class Body>
@@ -35,12 +37,12 @@ const auto axpy = [](Mut<float, 1024> y, Ref<float, dyn> x, Scalar<float> a) {
 };
 
 TEST_CASE("an element-wise chain is one vector loop with no temporaries") {
-  const cpu::CompiledKernel kernel = compile_dense(axpy);
-  CHECK(kernel.scratch_bytes() == 0);
-  CHECK_THAT(kernel.source(), ContainsSubstring("fadd <" + std::to_string(cpu::Machine::host().vector_bytes() / 4)));
-  CHECK(compile_dense([](Mut<float, 1> z, Ref<float, dyn> x) {
+  const cpu::ObjectCode kernel = compile_dense(axpy);
+  CHECK(scratch_bytes(kernel) == 0);
+  CHECK_THAT(kernel.source, ContainsSubstring("fadd <" + std::to_string(cpu::Machine::host().vector_bytes() / 4)));
+  CHECK(scratch_bytes(compile_dense([](Mut<float, 1> z, Ref<float, dyn> x) {
     z.store(reduce_sum<0>(exp(load_tile<4096>(x, {z.index(0)}))));
-  }).scratch_bytes() <= 64);
+  })) <= 64);
 }
 
 TEST_CASE("code does not grow with the tile, and a large tile is not on the stack") {
@@ -48,8 +50,8 @@ TEST_CASE("code does not grow with the tile, and a large tile is not on the stac
     return [](Mut<double, 2, N> z) { z.store(z.load() / 2 - reduce_sum<1>(z.load() / 2)); };
   };
   const auto large = centre(std::integral_constant<int, 65536>{});
-  CHECK(compile_dense(large).bytes().size() <
-        1.2 * compile_dense(centre(std::integral_constant<int, 1024>{})).bytes().size());
+  CHECK(compile_dense(large).bytes.size() <
+        1.2 * compile_dense(centre(std::integral_constant<int, 1024>{})).bytes.size());
   check_matches_reference(trace(large), {Array(f64, {2, 65000})});
 }
 
@@ -151,7 +153,7 @@ TEST_CASE("a product in a loop sums in place") {
     c.store(sum);
   };
   check_matches_reference(trace(gemm), {Array(f32, {70, 130}), Array(f32, {70, 33}), Array(f32, {33, 130})});
-  CHECK(compile_dense(gemm).scratch_bytes() == 4 * (32 * 64 + 32 * 16 + 16 * 64));
+  CHECK(scratch_bytes(compile_dense(gemm)) == 4 * (32 * 64 + 32 * 16 + 16 * 64));
 }
 
 TEST_CASE("rows gathered by index are read as vectors, and a bad index is reported") {
@@ -159,7 +161,7 @@ TEST_CASE("rows gathered by index are read as vectors, and a bad index is report
     const auto row = cast<std::int64_t>(reshape<4, 1>(load_tile<4>(rows, {z.index(0)})));
     z.store(gather<4, 20>(table, {row + 4, iota<20>() + z.index(1) * 20}));
   };
-  CHECK_THAT(compile_dense(embed).source(), !ContainsSubstring("masked.gather"));
+  CHECK_THAT(compile_dense(embed).source, !ContainsSubstring("masked.gather"));
   for (const std::int64_t table_rows : {9, 7}) {
     check_matches_reference(trace(embed), {Array(f32, {30, 40}), Array(f32, {table_rows, 40}), Array(i32, {30})});
   }
@@ -183,12 +185,13 @@ TEST_CASE("host threads compile and run at once, and no atomic update is lost") 
   });
   const Launch launch(count, {Array::of(f32, {0, 0, 0})}, {10, 5, 4, 1, 1, 1});
   const ir::Function optimized = ir::optimize(count, launch.specialization);
-  const cpu::CompiledKernel shared = cpu::compile(optimized, launch.specialization);
+  const auto compile = [&] { return cpu::Executable(cpu::generate(optimized, launch.specialization).bytes); };
+  const cpu::Executable shared = compile();
   std::vector<std::future<void>> threads;
   for (int thread = 0; thread < 4; ++thread) {
     threads.push_back(std::async(std::launch::async, [&] {
       shared.run(launch.invocation());
-      cpu::compile(optimized, launch.specialization).run(launch.invocation());
+      compile().run(launch.invocation());
     }));
   }
   for (std::future<void>& thread : threads) thread.get();
