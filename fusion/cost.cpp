@@ -1,6 +1,6 @@
 #include "fusion/cost.hpp"
 
-#include <safetile/kernels/detail/product_rule.hpp>
+#include <safetile/detail/rates.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -62,9 +62,7 @@ class Program {
   double bytes = 0;
 
  private:
-  library::Machine rates(DType operand) const {
-    return library::machine_for(machine_.processors, machine_.shared_bytes, operand);
-  }
+  Rates rates(DType operand) const { return rates_for(machine_.processors, machine_.shared_bytes, operand); }
 
   void add(const ir::Block& block, double times) {
     bool loads = false;
@@ -138,7 +136,7 @@ class Program {
 double bandwidth(const Machine& machine, double programs) {
   const double processors = machine.processors;
   if (!machine.is_gpu()) return 3 * std::min({programs, processors, 10.0});
-  return library::machine_for(machine.processors, machine.shared_bytes, DType::f32).memory_bytes *
+  return rates_for(machine.processors, machine.shared_bytes, DType::f32).memory_bytes *
          std::min(4 * programs, processors);
 }
 
@@ -167,7 +165,7 @@ double estimate_cycles(const Machine& machine, const Stage& stage, const Descrip
   if (machine.is_gpu()) busy = std::max(busy, std::ceil(waves / 8) * program.waiting);
   const double memory =
       std::min(memory_bytes(stage, description), programs * program.bytes) / bandwidth(machine, programs);
-  return machine.launch_cycles() + library::overlapped(busy, memory);
+  return machine.launch_cycles() + overlapped(busy, memory);
 }
 
 }  // namespace safetile::detail::fusion

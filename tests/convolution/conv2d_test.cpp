@@ -141,7 +141,7 @@ TEMPLATE_TEST_CASE("every tile of conv2d is right in each of its boxes", "", bf1
 
 TEST_CASE("the rule wastes at most a quarter of its boxes, whatever the batch") {
   namespace library = detail::library;
-  const library::Machine h100 = library::machine_for(132, 227 * 1024, detail::DType::bf16);
+  const detail::Rates h100 = detail::rates_for(132, 227 * 1024, detail::DType::bf16);
   const std::int64_t images = GENERATE(1, 2, 7, 64, 100);
   const std::int64_t side = GENERATE(7, 14, 28, 56, 224);
   const library::ConvolutionSize size{{images, side, side}, 1, 256, 256, 9, 2, true};

@@ -23,7 +23,7 @@ struct Choice {
 };
 
 Choice choose(std::int64_t m, std::int64_t n, std::int64_t k, int shared_kibibytes = 227) {
-  const library::Machine machine = library::machine_for(132, shared_kibibytes * 1024, detail::DType::bf16);
+  const detail::Rates machine = detail::rates_for(132, shared_kibibytes * 1024, detail::DType::bf16);
   const library::ProductSize size{1, m, n, k, 2, 2};
   const library::ProductPlan plan = library::plan_product(machine, size, kernels::gemm_tiles<bf16>);
   const GemmTile tile = kernels::gemm_tiles<bf16>[plan.tile];

@@ -148,7 +148,7 @@ Op<> launch_convolution(const View<Y, 4>& y, View<const T, 4> x, const View<cons
                        .has_channels_last = x.extent(3) == 1 || x.stride(3) == 1};
   FilterGeometry geometry{.rows = w.extent(1), .columns = w.extent(2)};
   const auto run = [&]<class Method, const auto & Tiles> {
-    const ConvolutionPlan plan = plan_convolution(machine_for(y.device(), dtype_of<T>), size, Tiles, options.tile);
+    const ConvolutionPlan plan = plan_convolution(rates_of(y.device(), dtype_of<T>), size, Tiles, options.tile);
     arrange.axes = plan.axes;
     geometry.sweeps = sweeps_along(plan.axes, options);
     return launch_boxed_tile<Method, Tiles, Epilogue>(plan.tile, geometry, arrange(y), arrange(x), arrange.filters(w),

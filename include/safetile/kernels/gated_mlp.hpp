@@ -65,7 +65,7 @@ Op<> gated_mlp(H&& h, const X& x, const Gate& gate, const Up& up, Activation /*a
   expect_shape("gated_mlp", "h", h.shape(), {x.extent(0), gate.extent(1)});
   const auto to = writable(h);
   const ProductSize size{1, to.extent(0), 2 * to.extent(1), x.extent(1), sizeof(T), sizeof(T)};
-  const ProductPlan plan = plan_product(machine_for(to.device(), detail::dtype_of<T>), size, gated_mlp_tiles<T>, 1);
+  const ProductPlan plan = plan_product(rates_of(to.device(), detail::dtype_of<T>), size, gated_mlp_tiles<T>, 1);
   return with_tile<gated_mlp_tiles<T>>(plan.tile, [&]<int Rows, int Columns, int Depth> {
     return launch(gated_mlp_kernel<Activation, ElementIn<H>, T, Rows, Columns / 2, Depth>, partition(to), x, gate, up);
   });

@@ -59,7 +59,7 @@ View<const T, Rank> as_operand(std::string_view name, const View<const T, Given>
   }
 }
 
-inline ProductPlan plan_gemm(const Machine& machine, const ProductSize& size, std::span<const GemmTile> tiles,
+inline ProductPlan plan_gemm(const Rates& machine, const ProductSize& size, std::span<const GemmTile> tiles,
                              const kernels::GemmOptions& choice) {
   if (choice.split_k < 0) {
     throw Error("st::kernels::gemm: split_k is " + std::to_string(choice.split_k) + ", and must be 0 or more");
@@ -75,7 +75,7 @@ Op<> launch_gemm(const View<C, Rank>& c, const View<const T, Rank>& a, const Vie
                  const kernels::GemmOptions& choice, const X&... extras) {
   const ProductSize size{Rank == 3 ? c.extent(0) : 1, c.extent(Rank - 2), c.extent(Rank - 1),
                          a.extent(Rank - 1),          sizeof(T),          sizeof(T)};
-  const ProductPlan plan = plan_gemm(machine_for(c.device(), dtype_of<T>), size, kernels::gemm_tiles<T>, choice);
+  const ProductPlan plan = plan_gemm(rates_of(c.device(), dtype_of<T>), size, kernels::gemm_tiles<T>, choice);
   if (plan.splits == 1) {
     return with_tile<kernels::gemm_tiles<T>>(plan.tile, [&]<int... Shape> {
       return launch(Gemm<T, Rank, Shape...>::template whole<Epilogue, C, typename Extra<X>::Parameter...>, partition(c),

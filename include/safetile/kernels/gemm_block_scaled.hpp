@@ -52,7 +52,7 @@ Op<> gemm_block_scaled(C&& c, const A& a, const AScales& a_scales, const B& b, c
   expect_shape("gemm_block_scaled", "c", to.shape(), {size.rows, size.columns});
   expect_shape("gemm_block_scaled", "a_scales", a_scales.shape(), {size.rows, blocks});
   expect_shape("gemm_block_scaled", "b_scales", b_scales.shape(), {blocks, ceil_div(size.columns, scale_block)});
-  const ProductPlan plan = plan_product(machine_for(to.device(), detail::dtype_of<T>), size, block_scaled_tiles, 1);
+  const ProductPlan plan = plan_product(rates_of(to.device(), detail::dtype_of<T>), size, block_scaled_tiles, 1);
   return with_tile<block_scaled_tiles>(plan.tile, [&]<int Rows, int Columns, int Depth> {
     return launch(gemm_block_scaled_kernel<ElementIn<C>, T, Rows, Columns>, partition(to), a, a_scales, b, b_scales);
   });

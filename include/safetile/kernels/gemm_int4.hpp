@@ -97,7 +97,7 @@ Op<> gemm_int4(C&& c, const A& a, const Weights& weights, const Scales& scales) 
   expect_shape("gemm_int4", "a", a.shape(), {size.rows, size.depth});
   expect_packed("gemm_int4", weights, size.depth, size.columns);
   expect_shape("gemm_int4", "scales", scales.shape(), {ceil_div(size.depth, int4_group), size.columns});
-  const ProductPlan plan = plan_product(machine_for(to.device(), detail::dtype_of<T>), size, int4_tiles);
+  const ProductPlan plan = plan_product(rates_of(to.device(), detail::dtype_of<T>), size, int4_tiles);
   const auto multiply = [&]<class Result>(const View<Result, 3>& result) {
     return with_tile<int4_tiles>(plan.tile, [&]<int... Shape> {
       return launch(gemm_int4_kernel<Result, T, ElementIn<Weights>, Shape...>, partition(result), a, weights, scales);

@@ -39,7 +39,7 @@ Op<> grouped_gemm(C&& c, const A& a, const B& b, const Offsets& offsets) {
   // The host does not know the offsets, and plans for an even share.
   const std::int64_t busy = std::max<std::int64_t>(std::min(experts, tokens), 1);
   const ProductSize size{busy, ceil_div(tokens, busy), b.extent(2), a.extent(1), sizeof(T), sizeof(T)};
-  const ProductPlan plan = plan_product(machine_for(to.device(), detail::dtype_of<T>), size, gemm_tiles<T>, 1);
+  const ProductPlan plan = plan_product(rates_of(to.device(), detail::dtype_of<T>), size, gemm_tiles<T>, 1);
   return with_tile<gemm_tiles<T>>(plan.tile, [&]<int... Shape> {
     return launch(grouped_gemm_kernel<ElementIn<C>, T, Shape...>, partition(to).segments(0, offsets), a, b);
   });

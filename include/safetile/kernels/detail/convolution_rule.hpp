@@ -83,7 +83,7 @@ struct ConvolutionPlan {
   std::array<int, 3> axes{0, 1, 2};  ///< The axis of pixels that each axis of its box lies along.
 };
 
-inline double estimate_cycles(const Machine& machine, const ConvolutionSize& size, GemmTile tile, std::int64_t boxes) {
+inline double estimate_cycles(const Rates& machine, const ConvolutionSize& size, GemmTile tile, std::int64_t boxes) {
   const auto real = [](std::int64_t count) { return static_cast<double>(count); };
   const double bytes = real(tile.rows + std::min<std::int64_t>(tile.columns, size.outputs)) *
                        real(std::min<std::int64_t>(tile.depth, size.inputs)) * size.element_bytes;
@@ -99,7 +99,7 @@ inline double estimate_cycles(const Machine& machine, const ConvolutionSize& siz
 
 /// Takes the quickest of the tiles, or of those that are `wanted` unless that is all zeros. A box may lie along the
 /// axes in any order, so that little of it hangs over the edges whatever the number and the size of the images.
-inline ConvolutionPlan plan_convolution(const Machine& machine, const ConvolutionSize& size,
+inline ConvolutionPlan plan_convolution(const Rates& machine, const ConvolutionSize& size,
                                         std::span<const BoxedTile> tiles, GemmTile wanted = {}) {
   ConvolutionPlan best;
   double least = std::numeric_limits<double>::infinity();

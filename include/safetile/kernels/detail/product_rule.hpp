@@ -1,11 +1,11 @@
 // Chooses a product's tile and its split along K, by a rough count of the cycles that each choice would take.
 #pragma once
 
+#include <safetile/detail/rates.hpp>
 #include <safetile/kernels/gemm_options.hpp>
 #include <safetile/safetile.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -15,27 +15,8 @@ namespace safetile::detail::library {
 
 using kernels::GemmTile;
 
-/// What one processor does in a cycle, and the cycles that it loses.
-struct Machine {
-  int processors;
-  int shared_bytes;
-  double multiply_adds;
-  double cache_bytes;
-  double memory_bytes;
-  double program_cycles = 1000;
-  double launch_cycles = 6000;
-};
-
-/// The rates are those of a core with 512-bit vectors, and of an H100. Only their ratios matter.
-inline Machine machine_for(int processors, int shared_bytes, DType operand) {
-  if (shared_bytes == 0) return {processors, 0, operand == DType::f64 ? 16.0 : 32.0, 3, 8};
-  const bool on_tensor_cores = is_narrow_float(operand) || size_of(operand) == 1;
-  if (on_tensor_cores) return {processors, shared_bytes, 4096.0 / size_of(operand), 64, 13};
-  return {processors, shared_bytes, 512.0 / size_of(operand), 16, 13};
-}
-
-inline Machine machine_for(const Device& device, DType operand) {
-  return machine_for(device.processors(), device.shared_bytes(), operand);
+inline Rates rates_of(const Device& device, DType operand) {
+  return rates_for(device.processors(), device.shared_bytes(), operand);
 }
 
 struct ProductSize {
@@ -53,20 +34,17 @@ struct ProductPlan {
   std::int64_t splits = 1;
 };
 
-/// The time of two jobs that overlap, though not perfectly.
-inline double overlapped(double first, double second) { return std::sqrt(first * first + second * second); }
-
 inline std::int64_t tile_count(const ProductSize& size, GemmTile tile) {
   return size.batches * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns);
 }
 
 /// The factor by which a tile is slower for having few stages in shared memory. With under two it may not fit at all.
-inline double crowding(const Machine& machine, const ProductSize& size, GemmTile tile) {
+inline double crowding(const Rates& machine, const ProductSize& size, GemmTile tile) {
   const double stages = machine.shared_bytes / ((tile.rows * size.a_bytes + tile.columns * size.b_bytes) * tile.depth);
   return machine.shared_bytes == 0 || stages >= 3 ? 1 : stages >= 2 ? 1.25 : 1e6;
 }
 
-inline double estimate_cycles(const Machine& machine, const ProductSize& size, GemmTile tile, std::int64_t splits) {
+inline double estimate_cycles(const Rates& machine, const ProductSize& size, GemmTile tile, std::int64_t splits) {
   const auto real = [](std::int64_t count) { return static_cast<double>(count); };
   const auto bytes = [&](std::int64_t rows, std::int64_t columns, std::int64_t depth) {
     return (real(std::min(rows, size.rows)) * size.a_bytes + real(std::min(columns, size.columns)) * size.b_bytes) *
@@ -91,7 +69,7 @@ inline std::int64_t even_splits(std::int64_t steps, std::int64_t wanted) {
 }
 
 /// With `splits` 0, it weighs no split against the one that fills the device.
-inline ProductPlan plan_product(const Machine& machine, const ProductSize& size, std::span<const GemmTile> tiles,
+inline ProductPlan plan_product(const Rates& machine, const ProductSize& size, std::span<const GemmTile> tiles,
                                 std::int64_t splits = 0) {
   ProductPlan best;
   double least = std::numeric_limits<double>::infinity();
