@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <string>
 
 namespace safetile::test {
 namespace {
@@ -51,6 +53,14 @@ void check_fusion(const Device& device, const Pipeline& pipeline, int launches, 
   CHECK(fusion.launches == launches);
   CHECK(std::ssize(fusion.report.launches) == launches);
   CHECK(fusion.error <= tolerance);
+}
+
+Seeds fuzz_seeds(unsigned usual) {
+  const auto setting = [](const char* name, unsigned otherwise) {
+    const char* const text = std::getenv(name);
+    return text != nullptr ? static_cast<unsigned>(std::stoul(text)) : otherwise;
+  };
+  return {setting("SAFETILE_FUZZ_SEED", 0), setting("SAFETILE_FUZZ_COUNT", usual * (is_full_run() ? 20 : 1))};
 }
 
 }  // namespace safetile::test

@@ -70,6 +70,14 @@ Fusion compare(const Device& device, const Pipeline& pipeline, const FuseOptions
 void check_fusion(const Device& device, const Pipeline& pipeline, int launches, double tolerance = 0,
                   const FuseOptions& options = {});
 
+struct Seeds {
+  unsigned first;
+  unsigned count;
+};
+
+/// From SAFETILE_FUZZ_SEED and SAFETILE_FUZZ_COUNT. By default there are `usual`, or 20 times as many in a full run.
+Seeds fuzz_seeds(unsigned usual);
+
 /// Sums may be taken in another order.
 inline constexpr double summing = 1e-5;
 

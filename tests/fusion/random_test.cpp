@@ -1,8 +1,6 @@
 // Seeded random pipelines over a few matrices and their views.
 #include <safetile/kernels/map.hpp>
 
-#include <cstdlib>
-
 #include "tests/fusion/compare.hpp"
 #include "tests/fusion/kernels.hpp"
 
@@ -95,13 +93,9 @@ class Generator {
 
 TEST_CASE("random pipelines leave every tensor as they do unfused") {
   ON_EACH_DEVICE(device);
-  const char* const first = std::getenv("SAFETILE_FUZZ_SEED");
-  const unsigned start = first != nullptr ? std::stoul(first) : 0;
-  const char* const count = std::getenv("SAFETILE_FUZZ_COUNT");
-  const unsigned usual = (device == Device::reference() ? 150 : 6) * (is_full_run() ? 20 : 1);
-  const unsigned seeds = count != nullptr ? std::stoul(count) : usual;
+  const Seeds seeds = fuzz_seeds(device == Device::reference() ? 150 : 6);
   std::size_t saved = 0;
-  for (unsigned seed = start; seed < start + seeds; ++seed) {
+  for (unsigned seed = seeds.first; seed < seeds.first + seeds.count; ++seed) {
     INFO("SAFETILE_FUZZ_SEED=" << seed);
     const Fusion fusion = compare(device, [&](Tensors& make) { return Generator(make, seed).pipeline(); },
                                   {.online_reductions = seed % 4 == 3, .ignore_costs = seed % 2 == 1});
@@ -110,7 +104,7 @@ TEST_CASE("random pipelines leave every tensor as they do unfused") {
     CHECK(fusion.error <= 1e-3);
     saved += fusion.report.steps.size() - fusion.report.launches.size();
   }
-  CHECK(saved >= seeds / 2);
+  CHECK(saved >= seeds.count / 2);
 }
 
 }  // namespace
