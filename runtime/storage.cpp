@@ -99,7 +99,7 @@ Storage::Storage(Queue& queue, std::int64_t bytes, Memory memory) : backend_(que
 
 Storage::Storage(Backend& backend, std::int64_t bytes)
     : backend_(backend),
-      lacks_memory_(bytes > 0),
+      lack_(bytes > 0 ? Lack::memory : Lack::nothing),
       zeros_owed_(bytes),
       bytes_(bytes),
       nominal_data_(next_nominal_address(bytes)) {
@@ -117,20 +117,23 @@ void Storage::allocate(Queue& queue) {
   history_.record(whole_, Use::overwrite, ready, nullptr);
 }
 
-void Storage::take_memory() {
+void Storage::take_place() {
   Queue& queue = backend_.allocation_queue();
   const std::lock_guard lock(backend_.mutex());
-  if (!lacks_memory()) return;
-  allocate(queue);
-  lacks_memory_.store(false, std::memory_order_release);
+  if (lack_ == Lack::memory) allocate(queue);
+  if (lack_ == Lack::share) join_shared_memory();
+  lack_.store(Lack::nothing, std::memory_order_release);
 }
 
 void Storage::share() {
   if (bytes_ == 0) return;
-  const std::byte* const first = data();
+  placed();
   const std::lock_guard lock(backend_.mutex());
-  if (share_.load(std::memory_order_relaxed) != nullptr) return;
-  SharedMemory::Share& joined = backend_.shared_memory().join(first, bytes_);
+  if (share_.load(std::memory_order_relaxed) == nullptr) join_shared_memory();
+}
+
+void Storage::join_shared_memory() {
+  SharedMemory::Share& joined = backend_.shared_memory().join(data_, bytes_);
   joined.history().absorb(history_);
   share_.store(&joined, std::memory_order_relaxed);
 }

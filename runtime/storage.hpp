@@ -36,7 +36,7 @@ class Storage {
   std::int64_t bytes() const { return bytes_; }
   /// One that has been exported is no longer, as others may read it.
   bool is_temporary() const { return nominal_data_ != nullptr && share_.load(std::memory_order_relaxed) == nullptr; }
-  bool lacks_memory() const { return lacks_memory_.load(std::memory_order_acquire); }
+  bool lacks_memory() const { return lack_.load(std::memory_order_acquire) == Lack::memory; }
   bool is_pinned() const { return pinned_bytes_ > 0; }
   bool is_in_host_memory() const { return is_pinned() || backend_.shares_host_memory(); }
   bool is_borrowed() const { return borrowed_; }
@@ -50,6 +50,8 @@ class Storage {
 
   /// From now on, work on it is ordered with that on any other shared storage that has the same bytes.
   void share();
+  /// For borrowed memory, before any other thread knows it: shares it when its address or history is first asked for.
+  void share_later() { lack_.store(bytes_ > 0 ? Lack::share : Lack::nothing, std::memory_order_relaxed); }
   /// For borrowed memory, before any other thread knows it: what to keep until its work has ended.
   void keep(std::shared_ptr<const void> owner) { owner_ = std::move(owner); }
   /// Notes that another library's graph uses it, which may be replayed at any time, so it is never given up.
@@ -66,19 +68,22 @@ class Storage {
 
  private:
   struct Remains;
+  /// What it must get before its first use.
+  enum class Lack : std::uint8_t { nothing, memory, share };
 
   Storage& placed() {
-    if (lacks_memory()) [[unlikely]]
-      take_memory();
+    if (lack_.load(std::memory_order_acquire) != Lack::nothing) [[unlikely]]
+      take_place();
     return *this;
   }
-  void take_memory();
-  /// With the device's mutex held.
+  void take_place();
+  // These two need the device's mutex.
   void allocate(Queue& queue);
+  void join_shared_memory();
 
   Backend& backend_;
   std::byte* data_ = nullptr;
-  std::atomic<bool> lacks_memory_{false};
+  std::atomic<Lack> lack_{Lack::nothing};
   bool is_fused_away_ = false;
   bool is_captured_ = false;
   std::atomic<SharedMemory::Share*> share_{nullptr};

@@ -48,7 +48,11 @@ TensorData view_at(const Device& device, DType dtype, const void* address, Integ
 TensorData borrow_memory(const Device& device, DType dtype, const void* address, Integers shape, Integers strides) {
   TensorData tensor = view_at(device, dtype, address, shape, strides);
   // A host stage may make a view for later, but cannot take the device's mutex.
-  if (backend_of(device).is_usable()) tensor.storage->share();
+  if (backend_of(device).is_usable()) {
+    tensor.storage->share();
+  } else {
+    tensor.storage->share_later();
+  }
   return tensor;
 }
 

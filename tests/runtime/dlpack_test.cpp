@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 #include <random>
 #include <thread>
 
@@ -163,6 +164,22 @@ TEST_CASE("work on memory that is named anew follows the work on its old names, 
   gate.open();
   overlapping.get();
   CHECK(memory == Ints{5, 5, 6, 6, 1, 1, 1, 1, 2, 2, 1, 1});
+}
+
+TEST_CASE("a view that an external call borrows for later is ordered with the memory's other names") {
+  Ints memory(4);
+  Gate gate;
+  const Stream held(gate.device());
+  const auto name = [&] { return unsafe::borrow(gate.device(), memory.data(), {4}); };
+  std::optional<View<int, 1>> later;
+  unsafe::external("borrow", [&](void* /*stream*/) { later = name(); }).on(held).sync();
+  gate.hold(held);
+  launch(set, partition(name()), 5).on(held).async();
+  auto overlapping = launch(increment, partition(later.value())).async();
+  CHECK_FALSE(overlapping.is_ready());
+  gate.open();
+  overlapping.get();
+  CHECK(memory == Ints(4, 6));
 }
 
 TEST_CASE("random launches on overlapping borrows, on several streams, give what one thread would") {
