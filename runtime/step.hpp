@@ -57,6 +57,8 @@ class Step : public Task {
  protected:
   /// The device of the stream that the user chose, or null.
   Backend* chosen_device() const { return stream_ ? &stream_->backend() : nullptr; }
+  /// That, or else the device on which this step, or the one that it is a copy of, was prepared; or null.
+  Backend* known_device() const { return stream_ ? chosen_device() : device_; }
   /// For prepare. Throws DeviceError, starting with `what`, if the stream is another device's.
   void run_on(Backend& device, std::string_view what) {
     device.check_usable();
@@ -65,9 +67,10 @@ class Step : public Task {
   }
   /// For prepare. Throws DeviceError if another library is capturing the stream.
   void refuse_foreign_capture(std::string_view remedy) const;
-  /// For copy: gives it this step's stream.
+  /// For copy: gives it this step's stream and device. A replay drops the stream.
   std::unique_ptr<Task> on_same_stream(std::unique_ptr<Step> copy) const {
     copy->stream_ = stream_;
+    copy->device_ = device_;
     return copy;
   }
 

@@ -32,7 +32,7 @@ void UserStep::check_operands(const std::string& prefix) {
     found = &tensor.storage->backend();
     if (tensor.layout.size() > 0) operands_.push_back({i, tensor, footprint_of(tensor), uses_[i]});
   }
-  if (found == nullptr) found = chosen_device();
+  if (found == nullptr) found = known_device();
   if (found == nullptr) throw DeviceError(prefix + ": with no tensor there is no device to infer; add .on(stream)");
   run_on(*found, prefix);
   check_disjoint(prefix);

@@ -44,6 +44,24 @@ TEST_CASE("an external call runs at each replay of a graph, and follows a rebind
   CHECK_THAT(graph.graphviz(), Catch::Matchers::ContainsSubstring("scale"));
 }
 
+TEST_CASE("a call with no tensor is replayed on the device of the stream that it was captured with") {
+  Gate gate;
+  auto x = zeros<int>(gate.device(), {4});
+  int calls = 0;
+  const auto barrier = [&](void* /*stream*/) { ++calls; };
+  const Graph graph =
+      capture(launch(increment, partition(x)).then(unsafe::external("barrier", barrier)).then(on_host([] {
+  })).on(Stream(gate.device())));
+  gate.hold();
+  auto replay = graph.replay().async();
+  CHECK(calls == 0);
+  gate.open();
+  replay.get();
+  capture(graph.replay()).replay().sync();
+  CHECK(calls == 2);
+  CHECK(x.to_host() == Ints(4, 2));
+}
+
 TEST_CASE("an external call is refused as a launch is, and hands back what it was given") {
   const Device device = Device::reference();
   const Gate other;
