@@ -18,7 +18,10 @@ std::shared_ptr<GraphPlan> record(std::unique_ptr<Task> task, Location where) {
   plan->task->prepare(where);
   std::vector<Step*> steps;
   plan->task->list_steps(steps);
-  for (const Step* step : steps) plan->steps.push_back(step->describe_for_graph());
+  for (Step* step : steps) {
+    // A rebind prepares a task again, which would ask its stream, and a borrowed one may be gone by then.
+    if (plan->steps.emplace_back(step->describe_for_graph()).task != nullptr) step->set_queue(nullptr);
+  }
   return plan;
 }
 

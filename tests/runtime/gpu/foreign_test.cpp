@@ -84,6 +84,21 @@ TEST_CASE("a borrowed stream may be destroyed with work in flight") {
   CHECK(fake_driver().misuses == before);
 }
 
+TEST_CASE("a graph outlives the borrowed stream that its host stage was captured with") {
+  const Device device = picking_device(false);
+  const int before = fake_driver().misuses;
+  auto z = zeros<int>(device, {4});
+  auto other = zeros<int>(device, {4});
+  const ForeignStream foreign;
+  Graph graph = capture(on_host([](std::span<int> line) { line[0] = 1; }, partition(z))
+                            .on(unsafe::borrow_stream(device, foreign.handle())));
+  foreign.destroy();
+  graph.rebind(z, other);
+  graph.replay().sync();
+  CHECK(other.to_host() == Ints{1, 0, 0, 0});
+  CHECK(fake_driver().misuses == before);
+}
+
 TEST_CASE("DLPack's streams order both ways with no wait on the host") {
   const Device device = picking_device(false);
   const ForeignStream foreign;
