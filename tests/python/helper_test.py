@@ -109,6 +109,19 @@ class OnTheHost(unittest.TestCase):
         gc.collect()
         self.assertEqual([watcher() for watcher in watchers], [None, None])
 
+    def test_an_array_is_given_back_before_the_call_returns(self):
+        threads = []
+
+        class Watched(np.ndarray):
+            def __del__(self):
+                threads.append(threading.get_ident())
+
+        z, x = np.zeros(1 << 18, np.float32), Exporter("reference", 1)
+        x.export = lambda: z.copy().view(Watched).__dlpack__()
+        for _ in range(10):
+            bound.copy(z, x)
+        self.assertEqual(threads, [threading.get_ident()] * 10)
+
     def test_threads_may_call_at_once(self):
         bins = np.zeros(1, np.int32)
         threads = [threading.Thread(target=lambda: [bound.count(bins, 3, 1) for _ in range(200)]) for _ in range(4)]

@@ -102,20 +102,25 @@ class Function {
     const Overload& overload = choose(arrays);
     Few<LaunchArgument> arguments;
     for (std::size_t i = 0; i < arrays.size(); ++i) arguments.push_back(bind(overload.slots[i], arrays[i], i, to));
+    if (!to.stream) return run_on_host(overload, arguments);
     std::vector<TensorData> of_cupy;
-    for (std::size_t i = 0; i < arrays.size() && to.stream; ++i) {
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
       if (arrays[i].producer->library == Library::cupy) of_cupy.push_back(arguments[i].tensor);
     }
     TaskHandle task = overload.make({arguments.data(), arguments.size()});
-    if (!to.stream) {
-      const nb::gil_scoped_release others_may_run;
-      task.run(where_).collect();
-      return;
-    }
     task.set_stream(*to.stream);
     Pending work = task.run(where_);
     hand_back_to_cupy(of_cupy, to);
     InFlight::get().add(std::move(work), to.device);
+  }
+
+  /// The views outlast the work, so this thread gives the arrays back, and no runtime thread does so after the call.
+  void run_on_host(const Overload& overload, Few<LaunchArgument>& arguments) const {
+    Few<TensorData> views;
+    for (const LaunchArgument& argument : arguments) views.push_back(argument.tensor);
+    TaskHandle task = overload.make({arguments.data(), arguments.size()});
+    const nb::gil_scoped_release others_may_run;
+    task.run(where_).collect();
   }
 
   /// Describes each array, once the stream is known that it must be ready on.
