@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <pthread.h>
 
 #include <safetile/detail/python/function.hpp>
 #include <safetile/safetile.hpp>
@@ -83,6 +84,7 @@ Overload any_overload(const Target& target) {
 inline void define(nb::module_& scope, KernelName name, std::vector<Overload> overloads) {
   [[maybe_unused]] static const bool waits_at_exit =
       nb::module_::import_("atexit").attr("register")(nb::cpp_function(Deleters::close)).is_valid();
+  [[maybe_unused]] static const int forgets_at_fork = pthread_atfork(nullptr, nullptr, Deleters::forget_running);
   if (!nb::hasattr(scope, "check_errors")) {
     add_error_classes(scope);
     scope.def("check_errors", [] { InFlight::get().collect(true); },

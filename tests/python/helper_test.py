@@ -1,6 +1,9 @@
 """st::python::def, through the module that bound.cpp makes."""
 
+import atexit
 import gc
+import os
+import signal
 import sys
 import threading
 import types
@@ -121,6 +124,28 @@ class OnTheHost(unittest.TestCase):
         for _ in range(10):
             bound.copy(z, x)
         self.assertEqual(threads, [threading.get_ident()] * 10)
+
+    def test_a_child_that_is_forked_during_a_deleter_can_exit(self):
+        has_begun, may_end = threading.Event(), threading.Event()
+
+        class Lingering(np.ndarray):
+            def __del__(self):
+                has_begun.set()
+                may_end.wait()
+
+        x = Exporter("reference", 4)
+        x.export = lambda: np.zeros(4, np.float32).view(Lingering).__dlpack__()
+        thread = threading.Thread(target=bound.copy, args=(np.zeros(4, np.float32), x))
+        thread.start()
+        has_begun.wait()
+        child = os.fork()
+        if child == 0:
+            signal.alarm(20)
+            atexit._run_exitfuncs()
+            os._exit(0)
+        may_end.set()
+        thread.join()
+        self.assertEqual(os.waitpid(child, 0)[1], 0)
 
     def test_threads_may_call_at_once(self):
         bins = np.zeros(1, np.int32)

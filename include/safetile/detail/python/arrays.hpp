@@ -95,6 +95,8 @@ class Deleters {
     is_closed_ = true;
     while (running_ > 0) std::this_thread::yield();
   }
+  /// For a forked child, which has none of the threads that were in a deleter.
+  static void forget_running() { running_ = 0; }
 
  private:
   static inline std::atomic<int> running_{0};
