@@ -53,6 +53,9 @@ NB_MODULE(bound, scope) {
   python::def(scope, "count", [](const View<int, 1>& bins, std::int64_t programs, int step) {
     return launch(count, atomic(bins), step).grid({programs});
   });
+  python::def(scope, "pick_after_nothing", [](const View<float, 1>& z, const View<const float, 1>& x, int index) {
+    return fill(z.slice(0, 0, 0), 0).then(launch(pick, partition(z), x, index));
+  });
   define_line(scope);
 #ifdef HAS_FAKE_GPU
   define_fake_gpu(scope);

@@ -226,6 +226,12 @@ class OnTheFakeGpu(unittest.TestCase):
             bound.check_errors()
         bound.check_errors()
 
+    def test_a_failed_check_is_raised_though_a_new_streams_first_step_was_empty(self):
+        self.fake.set_current_stream(self.stream.ptr)
+        self.fake.let_pick_fail(True)
+        bound.pick_after_nothing(self.z, self.x, 9)
+        self.assertRaises(bound.KernelError, bound.check_errors)
+
     def test_a_captured_call_runs_at_each_replay(self):
         self.fake.set_current_stream(self.stream.ptr)
         self.fake.let_pick_fail(True)

@@ -23,9 +23,9 @@ class InFlight {
 
   /// Notes work that has just been queued, and now and then raises the failure of any that has ended.
   void add(Pending work, const Device& device) {
-    const Pending& first = work.steps.empty() ? work : work.steps.front();
-    // Captured work counts no step. Asking about other work could break the capture.
-    if (first.ticket.serial == 0) {
+    const Pending& last = work.steps.empty() ? work : work.steps.back();
+    // Captured work counts no step, nor does an empty one. Asking about other work could break the capture.
+    if (last.ticket.serial == 0) {
       if (std::ranges::count(captured_on_, device) == 0) captured_on_.push_back(device);
       return;
     }
