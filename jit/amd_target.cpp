@@ -11,19 +11,12 @@ namespace safetile {
 namespace detail {
 namespace {
 
-amd::Binary compile_and_dump(const ir::Function& optimized, const ir::Specialization& specialization,
-                             const gpu::Target& target, const Dump& dump) {
-  amd::Binary binary = amd::compile(optimized, specialization, target, dump.stage_writer());
-  dump.write_binary("hsaco", binary.artifacts, optimized);
-  return binary;
-}
-
 amd::Binary load_for_amd(const ir::Function& traced, const ir::Specialization& specialization,
                          const gpu::Target& target) {
   std::string compiler = amd::compiler_identity();
   cache::encode(target.name, compiler);
   return cache::load_or_compile(traced, specialization, target.name, compiler, [&](const Dump& dump) {
-    amd::Binary binary = compile_and_dump(dump.optimize(traced, specialization), specialization, target, dump);
+    amd::Binary binary = compile_for_amd(dump.optimize(traced, specialization), specialization, target, dump);
     return amd::Binary{binary.entry, binary.plan, {.bytes = std::move(binary.artifacts.bytes)}};
   });
 }
@@ -37,7 +30,9 @@ int detail::count_amd_gpus() { return amd::count_gpus(); }
 
 detail::gpu::Binary detail::compile_for_amd(const ir::Function& optimized, const ir::Specialization& specialization,
                                             const gpu::Target& target, const Dump& dump) {
-  return compile_and_dump(optimized, specialization, target, dump);
+  amd::Binary binary = amd::compile(optimized, specialization, target, dump.stage_writer());
+  dump.write_binary("hsaco", binary.artifacts, optimized);
+  return binary;
 }
 
 detail::SupportBinaries detail::support_code_for_amd(const gpu::Target& target) {

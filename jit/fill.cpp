@@ -10,6 +10,7 @@
 #include "runtime/graph/graph_step.hpp"
 #include "runtime/graph/rebinding.hpp"
 #include "runtime/step.hpp"
+#include "runtime/words.hpp"
 
 namespace safetile::detail {
 namespace {
@@ -34,20 +35,12 @@ Layout in_memory_order(const Layout& layout) {
   return sorted;
 }
 
-template <class Word>
-Task* launch_on_words(const TensorData& target, Bits value) {
-  std::array<LaunchArgument, 2> arguments{
-      {{.tensor = {target.storage, dtype_of<Word>, target.layout}}, {.scalar = value}}};
-  return make_launch(fill_words<Word>, arguments).release();
-}
-
 Task* launch_fill(const TensorData& target, Bits value) {
-  switch (size_of(target.dtype)) {
-    case 1: return launch_on_words<std::uint8_t>(target, value);
-    case 2: return launch_on_words<std::uint16_t>(target, value);
-    case 4: return launch_on_words<std::uint32_t>(target, value);
-    default: return launch_on_words<std::uint64_t>(target, value);
-  }
+  return with_word_of(size_of(target.dtype), [&]<class Word>(Word) {
+    std::array<LaunchArgument, 2> arguments{
+        {{.tensor = {target.storage, dtype_of<Word>, target.layout}}, {.scalar = value}}};
+    return make_launch(fill_words<Word>, arguments).release();
+  });
 }
 
 class Fill final : public Step {

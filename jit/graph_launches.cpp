@@ -7,6 +7,7 @@
 
 #include "runtime/graph/plan.hpp"
 #include "runtime/graph/rebinding.hpp"
+#include "runtime/words.hpp"
 
 namespace safetile::detail {
 namespace {
@@ -46,22 +47,12 @@ GraphStep step_of(const KernelBase& kernel, std::array<LaunchArgument, 2> argume
   return static_cast<const Step&>(*launch).describe_for_graph();
 }
 
-template <class Visitor>
-GraphStep with_word_of(DType dtype, const Visitor& visit) {
-  switch (size_of(dtype)) {
-    case 1: return visit(std::uint8_t{});
-    case 2: return visit(std::uint16_t{});
-    case 4: return visit(std::uint32_t{});
-    default: return visit(std::uint64_t{});
-  }
-}
-
 }  // namespace
 
 GraphData make_graph(TaskHandle& operation, Location where) { return plan_graph(operation, make_fill, where); }
 
 GraphStep fill_by_launch(const TensorData& target, Bits value) {
-  return with_word_of(target.dtype, [&]<class Word>(Word) {
+  return with_word_of(size_of(target.dtype), [&]<class Word>(Word) {
     return step_of(fill_line<Word>,
                    {words<Word>(target, as_line(target.layout)), {.scalar = static_cast<Word>(value)}});
   });
@@ -70,7 +61,7 @@ GraphStep fill_by_launch(const TensorData& target, Bits value) {
 GraphStep copy_by_launch(const TensorData& target, const TensorData& source) {
   const bool is_dense = target.layout.is_row_major() && source.layout.is_row_major();
   const auto arrange = is_dense ? as_line : with_every_axis;
-  return with_word_of(target.dtype, [&]<class Word>(Word) {
+  return with_word_of(size_of(target.dtype), [&]<class Word>(Word) {
     const std::array arguments{words<Word>(target, arrange(target.layout)),
                                words<Word>(source, arrange(source.layout))};
     return is_dense ? step_of(copy_line<Word>, arguments) : step_of(copy_view<Word>, arguments);

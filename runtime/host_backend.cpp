@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "runtime/backend.hpp"
+#include "runtime/words.hpp"
 
 namespace safetile::detail {
 namespace {
@@ -19,16 +20,6 @@ struct HostExecutable final : Executable {
 
   HostCode run;
 };
-
-template <class Visitor>
-void with_word_of(int size, const Visitor& visit) {
-  switch (size) {
-    case 1: return visit(std::uint8_t{});
-    case 2: return visit(std::uint16_t{});
-    case 4: return visit(std::uint32_t{});
-    default: return visit(std::uint64_t{});
-  }
-}
 
 /// Copies the elements of `axis` and the axes inside it.
 template <class Word>
