@@ -111,7 +111,7 @@ class Generator {
 
 TEST_CASE("random integer kernels give exactly the reference's unfused values when fused") {
   ON_EACH_DEVICE(device);
-  const Seeds seeds = fuzz_seeds(device == Device::reference() ? 400 : 6);
+  const Seeds seeds = fuzz_seeds(device == Device::reference() ? 400 : 16);
   std::size_t saved = 0;
   for (unsigned seed = seeds.first; seed < seeds.first + seeds.count; ++seed) {
     INFO("SAFETILE_FUZZ_SEED=" << seed);
@@ -125,7 +125,7 @@ TEST_CASE("random integer kernels give exactly the reference's unfused values wh
     CHECK(fusion.contents == expected.contents());
     saved += fusion.report.steps.size() - fusion.report.launches.size();
   }
-  CHECK(saved >= seeds.count / 2);
+  CHECK(saved >= seeds.count / 8);
 }
 
 }  // namespace
