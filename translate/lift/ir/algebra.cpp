@@ -229,7 +229,7 @@ Polynomial Algebra::of(const Expr& expr) {
       case Op::div:
       case Op::rem: return of_division(expr);
       case Op::cast:
-        if (!is_wide_integer(expr->args[0]->type)) break;
+        if (!is_wide_integer(expr->args[0]->type) || expr->name == wrapping_cast) break;
         result = arg(0);
         if (is_signed(expr->type) && size_of(expr->type) <= size_of(expr->args[0]->type) &&
             std::ranges::any_of(result->terms, [&](const auto& term) {

@@ -31,6 +31,10 @@ Expr truth(bool value) { return number(Type::boolean, value ? 1 : 0); }
 Expr cast(Type type, const Expr& value) { return make({.op = Op::cast, .type = type, .args = {value}}); }
 Expr bitcast(Type type, const Expr& value) { return make({.op = Op::bitcast, .type = type, .args = {value}}); }
 
+Expr named_cast(const char* name, Type type, const Expr& value) {
+  return make({.op = Op::cast, .type = type, .args = {value}, .name = name});
+}
+
 Expr call(std::string name, Type type, Exprs args) {
   return make({.op = Op::call, .type = type, .args = std::move(args), .name = std::move(name)});
 }
@@ -66,7 +70,7 @@ std::optional<Expr> divided_exactly(const Expr& value, std::int64_t divisor) {
   if (divisor == 1) return value;
   if (const auto known = as_integer(value))
     return *known % divisor == 0 ? std::optional(number(value->type, *known / divisor)) : std::nullopt;
-  if (value->op == Op::cast && is_wide_integer(value->type) && is_signed(value->args[0]->type)) {
+  if (is_named_cast(value, "") && is_wide_integer(value->type) && is_signed(value->args[0]->type)) {
     const auto inner = divided_exactly(value->args[0], divisor);
     return inner ? std::optional(cast(value->type, *inner)) : std::nullopt;
   }
@@ -79,7 +83,7 @@ std::optional<Expr> divided_exactly(const Expr& value, std::int64_t divisor) {
 }
 
 Expr uncast(Expr value) {
-  while (value->op == Op::cast && is_wide_integer(value->type) && is_wide_integer(value->args[0]->type))
+  while (is_named_cast(value, "") && is_wide_integer(value->type) && is_wide_integer(value->args[0]->type))
     value = Expr(value->args[0]);
   return value;
 }
@@ -104,6 +108,7 @@ std::optional<std::int64_t> as_integer(const Expr& expr) {
 
 bool is_number(const Expr& expr, std::int64_t value) { return as_integer(expr) == value; }
 bool is_access(const Expr& expr) { return expr->op >= Op::load && expr->op <= Op::atomic; }
+bool is_named_cast(const Expr& expr, const char* name) { return expr->op == Op::cast && expr->name == name; }
 bool is_comparison(const Expr& expr) { return expr->op >= Op::eq && expr->op <= Op::le; }
 bool is_variable(const Expr& expr, int id) { return expr->op == Op::variable && expr->id == id; }
 bool is_wide_integer(Type type) { return is_integer(type) && size_of(type) >= 4; }

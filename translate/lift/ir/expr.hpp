@@ -46,7 +46,7 @@ enum class Op {
   both,
   either,
   select,
-  cast,
+  cast,  ///< With a `name`, one of those below, which folding leaves in place.
   bitcast,
   call,  ///< The element-wise function `name` of the kernel language.
 
@@ -88,6 +88,11 @@ inline constexpr std::int64_t largest_size = std::int64_t{1} << 26;
 /// So large an odd factor is more likely a hash's or a random generator's than the length of a row.
 constexpr bool scrambles(std::int64_t factor) { return factor > 65536 && factor % 2 != 0; }
 
+/// A cast that may change the value, or whose operand may have overflowed. No reasoning looks through it.
+inline constexpr const char* wrapping_cast = "wrapping";
+/// Keeps the low 24 bits of an operand of `__mul24` or `__umul24`, until resolve_24_bit_products replaces it.
+inline constexpr const char* low_24_cast = "low 24";
+
 inline constexpr int mask_arg = 0;
 inline constexpr int data_arg = 1;
 inline constexpr int index_arg = 2;
@@ -100,6 +105,7 @@ Expr real_number(Type type, double value);
 Expr index(std::int64_t value);
 Expr truth(bool value);
 Expr cast(Type type, const Expr& value);
+Expr named_cast(const char* name, Type type, const Expr& value);
 Expr bitcast(Type type, const Expr& value);
 Expr call(std::string name, Type type, Exprs args);
 Expr access(Op op, int buffer, const Expr& data, const Expr& position, const Place& place);
@@ -117,7 +123,7 @@ Expr select(const Expr& condition, const Expr& a, const Expr& b);
 
 /// `value` with a constant factor taken out, if its form shows one.
 std::optional<Expr> divided_exactly(const Expr& value, std::int64_t divisor);
-/// Without the casts between integers of 32 bits or more.
+/// Without the unnamed casts between integers of 32 bits or more.
 Expr uncast(Expr value);
 /// The operands of a tree of `both`.
 Exprs conjuncts(const Expr& condition);
@@ -126,6 +132,7 @@ Expr conjunction(const Exprs& conditions);
 std::optional<std::int64_t> as_integer(const Expr& expr);
 bool is_number(const Expr& expr, std::int64_t value);
 bool is_access(const Expr& expr);
+bool is_named_cast(const Expr& expr, const char* name);
 bool is_comparison(const Expr& expr);
 bool is_variable(const Expr& expr, int id);
 bool is_wide_integer(Type type);

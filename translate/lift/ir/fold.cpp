@@ -1,4 +1,5 @@
 // Making a node, in its simplest form.
+#include <algorithm>
 #include <cmath>
 
 #include "translate/lift/ir/arithmetic.hpp"
@@ -37,11 +38,22 @@ Expr fold_cast(Type type, const Expr& value) {
   if (value->type == type) return value;
   if (is_constant(value)) return fold_constant_cast(type, *value);
   if (type == Type::boolean) return make(Op::ne, {value, number(value->type, 0)});
-  if (value->op != Op::cast) return nullptr;
+  if (value->op != Op::cast || value->name == low_24_cast) return nullptr;
   const Expr& inner = value->args[0];
   const bool only_truncates =
       is_integer(type) && is_integer(value->type) && !is_float(inner->type) && size_of(type) <= size_of(value->type);
+  if (only_truncates && is_wide_integer(type) && value->name == wrapping_cast)
+    return named_cast(wrapping_cast, type, inner);
   return only_truncates || holds_every_value(value->type, inner->type) ? cast(type, inner) : nullptr;
+}
+
+Expr fold_named_cast(const Node& node) {
+  const Expr& value = node.args[0];
+  if (node.name == low_24_cast) return as_integer(value) >= 0 && value->bits < 1 << 23 ? value : nullptr;
+  if (is_constant(value)) return cast(node.type, value);
+  const bool only_truncates = value->op == Op::cast && is_wide_integer(value->args[0]->type) &&
+                              size_of(node.type) <= std::min(size_of(value->type), size_of(value->args[0]->type));
+  return only_truncates ? named_cast(wrapping_cast, node.type, value->args[0]) : nullptr;
 }
 
 Expr fold_reals(Op op, Type type, double a, double b) {
@@ -105,6 +117,7 @@ Expr fold_identity(const Node& node) {
     case Op::either: return is_constant(a) ? (a->bits != 0 ? a : b) : is_constant(b) ? (b->bits != 0 ? b : a) : nullptr;
     case Op::eq:
     case Op::ne:
+      if (a->type == Type::boolean && same(a, b)) return truth(node.op == Op::eq);
       if (!is_number(b, 0) || a->op != Op::cast || a->args[0]->type != Type::boolean) return nullptr;
       return node.op == Op::ne ? a->args[0] : invert(a->args[0]);
     default: return nullptr;
@@ -156,7 +169,7 @@ Expr fold(const Node& node) {
   if (node.args.empty()) return nullptr;
   const Expr& a = node.args[0];
   switch (node.op) {
-    case Op::cast: return fold_cast(node.type, a);
+    case Op::cast: return node.name.empty() ? fold_cast(node.type, a) : fold_named_cast(node);
     case Op::bitcast:
       if (a->type == node.type || (!is_float(a->type) && !is_float(node.type))) return cast(node.type, a);
       if (is_constant(a) && a->bits == 0 && a->real == 0 && !std::signbit(a->real)) return number(node.type, 0);

@@ -24,7 +24,11 @@ void require_unsigned_sizes(Kernel& kernel);
 /// Finds the loops that count, and gives the variables that advance with them a closed form.
 void find_loops(Kernel& kernel);
 
+/// Cuts the operands of `__mul24` and `__umul24` to 24 bits, except the sizes and indices that an address is made of.
+void resolve_24_bit_products(Kernel& kernel);
+
 /// Computes what derives from thread and loop indices in i64, as tile programs do, wherever that gives the same value.
+/// What may have wrapped gets a `wrapping_cast` before anything but a sum, a product or an address uses it.
 void widen_indices(Kernel& kernel);
 
 /// Decides the comparisons that the ranges of their operands decide.

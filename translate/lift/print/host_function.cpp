@@ -118,6 +118,7 @@ class HostPrinter {
             fmt::format("{} ? {} : {}", text(args[0]).within(13), text(args[1]).within(13), text(args[2]).within(13)),
             Text::conditional};
       case Op::cast:
+        if (expr->type == args[0]->type) return text(args[0]);
         if (widens(expr)) return {fmt::format("std::int64_t{{{}}}", text(args[0]).code)};
         return function(fmt::format("static_cast<{}>", name_of(expr->type)), args, false);
       case Op::call:

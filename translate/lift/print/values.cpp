@@ -152,12 +152,14 @@ Text KernelPrinter::text(const Expr& expr) {
         return {fmt::format("st::bitcast<{}>({})", name_of(expr->type), traced(args[0]).code)};
       [[fallthrough]];
     case Op::cast: {
-      const Text value = text(args[0]);
+      Text value = text(args[0]);
+      if (expr->type == args[0]->type) return value;
       if (!value.is_plain || is_narrow_float(expr->type))
         return {
             fmt::format("st::cast<{}>({})", name_of(expr->type), value.is_plain ? traced(args[0]).code : value.code)};
       // A counter of a C++ loop is an int already.
-      const bool is_same = is_signed(expr->type) && size_of(expr->type) >= 4 && is_signed(args[0]->type);
+      const bool is_same =
+          is_signed(expr->type) && size_of(expr->type) >= 4 && is_signed(args[0]->type) && expr->name.empty();
       return is_same ? value
                      : Text{fmt::format("static_cast<{}>({})", name_of(expr->type), value.code), Text::primary, true};
     }
