@@ -45,6 +45,9 @@ TEST_CASE("the prelude's integer intrinsics agree with their definitions, bit by
     REQUIRE(cuda::__ffsll(std::uint64_t{a} << 9) == __builtin_ffsll(std::uint64_t{a} << 9));
 
     const int x = a, y = b;
+    const auto low_24 = [](unsigned value) { return std::int64_t{value & 0x7fffff} - (value & 0x800000); };
+    REQUIRE(cuda::__mul24(x, y) == static_cast<int>(low_24(a) * low_24(b)));
+    REQUIRE(cuda::__umul24(a, b) == a % 0x1000000 * (b % 0x1000000));
     REQUIRE(cuda::__hadd(x, y) == (std::int64_t{x} + y) >> 1);
     REQUIRE(cuda::__rhadd(x, y) == (std::int64_t{x} + y + 1) >> 1);
     REQUIRE(cuda::__urhadd(a, b) == (std::uint64_t{a} + b + 1) >> 1);

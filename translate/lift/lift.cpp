@@ -24,6 +24,7 @@ void normalize(Kernel& kernel) {
     find_loops(kernel);
   }
   simplify(kernel);
+  resolve_24_bit_products(kernel);
   widen_indices(kernel);
   simplify(kernel);
 }

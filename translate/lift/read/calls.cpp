@@ -101,6 +101,14 @@ std::optional<Value> Reader::call_library(const clang::FunctionDecl& callee, con
         {.kind = Kind::check, .args = {truth(false)}, .text = text != nullptr ? text->getString().str() : "assert"});
     return Value{};
   }
+  if (name == "__mul24" || name == "__umul24") {
+    const auto operand = [&](int i) {
+      const Expr whole = memory_.kept(scalar(node.getArg(i)));
+      return named_cast(low_24_cast, whole->type, whole);
+    };
+    const Expr left = operand(0);
+    return Value{{0, left * operand(1)}};
+  }
   if (!callee.isInStdNamespace()) return std::nullopt;
   if (node.getNumArgs() == 1 && node.isGLValue() && (name == "move" || name == "forward" || name == "as_const"))
     return Value{{0, nullptr, address(node.getArg(0))}};

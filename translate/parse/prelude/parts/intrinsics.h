@@ -15,8 +15,8 @@ void __nanosleep(unsigned nanoseconds);
 long long clock64();
 size_t __cvta_generic_to_shared(const void* pointer);
 
-inline int __mul24(int a, int b) { return a * b; }
-inline unsigned __umul24(unsigned a, unsigned b) { return a * b; }
+inline int __mul24(int a, int b) { return unsigned(int(unsigned(a) << 8) >> 8) * (int(unsigned(b) << 8) >> 8); }
+inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffffu) * (b & 0xffffffu); }
 inline int __ffs(int x) { return 32 - __clz(x & (0u - x)); }
 inline int __ffsll(long long x) { return 64 - __clzll(x & (0ull - x)); }
 inline int __hadd(int a, int b) { return (a & b) + ((a ^ b) >> 1); }
