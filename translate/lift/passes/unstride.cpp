@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "translate/lift/ir/algebra.hpp"
+#include "translate/lift/passes/filled_arrays.hpp"
 #include "translate/lift/passes/grid.hpp"
 #include "translate/lift/passes/passes.hpp"
 
@@ -54,16 +55,16 @@ class Unstrider {
 
   bool carries_state(const Statement& loop) const {
     if (!std::ranges::includes(declared_variables(loop.body), assigned_variables(loop.body))) return true;
-    // An array that only the loop touches is taken to be filled anew in each turn.
     return std::ranges::any_of(written_buffers(loop.body), [&](int buffer) {
+      const Space space = kernel_.buffers[buffer].space;
+      if (space == Space::global) return false;
       int outside = 0;
       visit(kernel_.body, [&](const Expr& expr) { outside += is_access(expr) && expr->id == buffer ? 1 : 0; });
       visit(loop.body, [&](const Expr& expr) { outside -= is_access(expr) && expr->id == buffer ? 1 : 0; });
-      const bool is_declared = std::ranges::any_of(
-          loop.body, [&](const Statement& inner) { return inner.kind == Kind::declare && inner.id == buffer; });
-      const Space space = kernel_.buffers[buffer].space;
-      return space != Space::global &&
-             (outside > 0 || (space == Space::local && !is_declared && !contains(loop.body, Kind::declare)));
+      bool is_declared = false;
+      visit_statements(
+          loop.body, [&](const Statement& inner) { is_declared |= inner.kind == Kind::declare && inner.id == buffer; });
+      return outside > 0 || (space == Space::local ? !is_declared : !is_filled_before_use(kernel_, loop.body, buffer));
     });
   }
 
