@@ -7,6 +7,7 @@
 #include "translate/lift/read/comments.hpp"
 #include "translate/lift/read/read_kernel.hpp"
 #include "translate/lift/read/reader.hpp"
+#include "translate/parse/parse.hpp"
 
 namespace safetile::detail::port::lifter {
 namespace {
@@ -230,7 +231,7 @@ bool Reader::is_users(clang::SourceLocation location) const {
 void Reader::locate(clang::SourceLocation location) {
   if (!is_users(location)) return;
   const clang::PresumedLoc found = context_.getSourceManager().getPresumedLoc(location);
-  if (found.isInvalid()) return;
+  if (found.isInvalid() || std::string_view(found.getFilename()).starts_with(prelude_folder)) return;
   if (memory_.place.file != found.getFilename()) memory_.place.file = found.getFilename();
   memory_.place.line = static_cast<int>(found.getLine());
   memory_.place.column = static_cast<int>(found.getColumn());
