@@ -114,11 +114,16 @@ std::optional<Value> Reader::call_library(const clang::FunctionDecl& callee, con
     return Value{{0, nullptr, address(node.getArg(0))}};
   // These return a reference to one of two objects, which no pointer of ours can stand for.
   if (node.getNumArgs() == 2 && (name == "min" || name == "max") && node.isGLValue() && type->isArithmeticType()) {
-    const Expr a = memory_.kept(scalar(node.getArg(0)));
-    const Expr b = memory_.kept(scalar(node.getArg(1)));
+    std::vector<Pointer> sources;
+    const auto operand = [&](int i) {
+      sources.push_back(address(node.getArg(i)));
+      return memory_.kept(load(sources.back(), type).at(0).number);
+    };
+    const Expr a = operand(0);
+    const Expr b = operand(1);
     const Expr result = !is_float(a->type) ? make(name == "min" ? Op::min : Op::max, {a, b})
                                            : select(name == "min" ? make(Op::lt, {b, a}) : make(Op::lt, {a, b}), b, a);
-    return Value{{0, nullptr, materialize({{0, result}}, type)}};
+    return Value{{0, nullptr, memory_.stand_in(materialize({{0, result}}, type), layout_of(type), sources)}};
   }
   return std::nullopt;
 }
@@ -169,9 +174,10 @@ Value Reader::call(const clang::CallExpr& node) {
 Value Reader::construct(const clang::CXXConstructExpr& node) {
   const clang::CXXConstructorDecl& constructor = *node.getConstructor();
   const clang::QualType type = node.getType();
-  if (constructor.isCopyOrMoveConstructor() &&
-      (constructor.isTrivial() || constructor.isDefaulted() || node.isElidable()))
+  if (constructor.isCopyOrMoveConstructor() && (constructor.isTrivial() || node.isElidable()))
     return value(node.getArg(0));
+  if (constructor.getParent()->isLambda() && !constructor.isTrivial())
+    memory_.refuse("a copy of a lambda whose capture has a copy constructor", "capture it by reference");
   if (constructor.isTrivial()) {
     Value zeros;
     for (const Field& field : layout_of(type).fields) {
@@ -199,9 +205,11 @@ Value Reader::closure(const clang::LambdaExpr& node) {
     if (variable->isInitCapture()) declare(*llvm::cast<clang::VarDecl>(variable));
     const Pointer original = address_of(*variable);
     const clang::QualType type = variable->getType().getNonReferenceType();
-    made.captures[variable] = capture.getCaptureKind() == clang::LCK_ByRef
-                                  ? original
-                                  : materialize(load(original, type), type, variable->getNameAsString());
+    const bool is_constructed = !variable->isInitCapture() && !type.isTriviallyCopyableType(context_);
+    made.captures[variable] =
+        capture.getCaptureKind() == clang::LCK_ByRef
+            ? original
+            : materialize(is_constructed ? value(initial) : load(original, type), type, variable->getNameAsString());
   }
   if (node.capture_size() != 0 && closures_.contains(node.getLambdaClass()))
     made.marker = materialize({}, node.getType()).id;

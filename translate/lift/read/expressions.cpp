@@ -16,6 +16,15 @@ Value of(const Expr& number) { return {{0, number}}; }
 Value of(const Pointer& pointer) { return {{0, nullptr, pointer}}; }
 Expr is_present(const Pointer& pointer) { return pointer.to == Pointer::To::nothing ? truth(false) : pointer.present; }
 
+// Only a tensor that the caller passes may itself be null.
+Expr presence_of_target(const Kernel& kernel, const Pointer& pointer) {
+  const bool is_passed =
+      pointer.to == Pointer::To::buffer && llvm::any_of(kernel.arguments, [&](const Argument& given) {
+    return given.host.is_tensor && given.id == pointer.id && given.host.variable.empty();
+  });
+  return is_passed ? leaf(Op::present, pointer.id, Type::boolean) : truth(true);
+}
+
 // The expression that a node with no meaning of its own stands for.
 const clang::Expr* unwrapped(const clang::Expr* node) {
   for (;;) {
@@ -246,7 +255,13 @@ Value Reader::pointer_arithmetic(const BinaryOperator& node) {
   if (node.getOpcode() != clang::BO_Sub) {
     const bool in_elements = is_number(a.bytes, 0) && is_number(b.bytes, 0);
     const Expr apart = memory_.distance(b, a);
-    return of(in_elements ? apply(node.getOpcode(), a.elements, b.elements) : apply(node.getOpcode(), apart, index(0)));
+    const auto kind = node.isEqualityOp() ? clang::BO_NE : node.getOpcode();
+    const Expr by_place = in_elements ? apply(kind, a.elements, b.elements) : apply(kind, apart, index(0));
+    if (!node.isEqualityOp()) return of(by_place);
+    // A pointer that was made null keeps the offset that it had.
+    const Expr differs = make(Op::either, {make(Op::ne, {a.present, b.present}),
+                                           both(make(Op::eq, {a.present, presence_of_target(kernel_, a)}), by_place)});
+    return of(node.getOpcode() == clang::BO_NE ? differs : invert(differs));
   }
   const Expr bytes = memory_.distance(b, a);
   const std::int64_t size = pointee_size(left->getType());
@@ -262,7 +277,7 @@ Value Reader::binary(const BinaryOperator& node) {
     const std::function<Value()> right = [&] { return of(condition(node.getRHS())); };
     const std::function<Value()> decided = [&] { return of(truth(node.getOpcode() == clang::BO_LOr)); };
     const bool is_and = node.getOpcode() == clang::BO_LAnd;
-    return conditional(node.getLHS(), is_and ? right : decided, is_and ? decided : right, node.getType());
+    return conditional(condition(node.getLHS()), is_and ? right : decided, is_and ? decided : right, node.getType());
   }
   if (node.getLHS()->getType()->hasPointerRepresentation() || node.getRHS()->getType()->hasPointerRepresentation())
     return pointer_arithmetic(node);
@@ -272,9 +287,8 @@ Value Reader::binary(const BinaryOperator& node) {
   return of(apply(node.getOpcode(), left, scalar(node.getRHS())));
 }
 
-Value Reader::conditional(const clang::Expr* test, const std::function<Value()>& a, const std::function<Value()>& b,
+Value Reader::conditional(Expr chosen, const std::function<Value()>& a, const std::function<Value()>& b,
                           clang::QualType type) {
-  Expr chosen = condition(test);
   if (const auto known = as_integer(chosen)) return *known != 0 ? a() : b();
   std::array<Value, 2> sides;
   Statement choice = branch(chosen, memory_.capture([&] { sides[0] = a(); }));
@@ -346,7 +360,7 @@ Value Reader::value(const clang::Expr* node) {
     return result;
   }
   if (const auto* choice = dyn_cast<clang::ConditionalOperator>(node))
-    return conditional(choice->getCond(), [&] { return value(choice->getTrueExpr()); },
+    return conditional(condition(choice->getCond()), [&] { return value(choice->getTrueExpr()); },
                        [&] { return value(choice->getFalseExpr()); }, type);
   if (const auto* temporary = dyn_cast<clang::MaterializeTemporaryExpr>(node)) return value(temporary->getSubExpr());
   const auto* converted = dyn_cast<clang::CastExpr>(node);
@@ -364,6 +378,10 @@ Value Reader::value(const clang::Expr* node) {
   if (const auto* lambda = dyn_cast<clang::LambdaExpr>(node)) return closure(*lambda);
   if (const auto* list = dyn_cast<clang::InitListExpr>(node))
     return initializer_list(type, list->inits(), list->getArrayFiller());
+  if (const auto* copy = dyn_cast<clang::ArrayInitLoopExpr>(node)) {
+    if (type.isTriviallyCopyableType(context_)) return value(copy->getCommonExpr()->getSourceExpr());
+    memory_.refuse("a copy of an array whose elements have a copy constructor", "copy the elements in a loop");
+  }
   if (isa<clang::CXXThisExpr>(node)) return of(frame().self);
   if (isa<clang::ImplicitValueInitExpr, clang::CXXScalarValueInitExpr, clang::CXXNullPtrLiteralExpr>(node)) {
     Value zeros;
@@ -381,6 +399,27 @@ Value Reader::value(const clang::Expr* node) {
   if (isa<clang::CXXNewExpr, clang::CXXDeleteExpr>(node))
     memory_.refuse("new or delete", "pass scratch space as a parameter");
   memory_.refuse(std::string("an expression of kind ") + node->getStmtClassName(), "write it more plainly");
+}
+
+Pointer Reader::chosen_address(const clang::ConditionalOperator& node) {
+  const Expr chosen = condition(node.getCond());
+  if (const auto known = as_integer(chosen)) return address(*known != 0 ? node.getTrueExpr() : node.getFalseExpr());
+  const clang::QualType type = node.getType();
+  std::vector<Pointer> sides(2);
+  std::array<Block, 2> effects{memory_.capture([&] { sides[0] = address(node.getTrueExpr()); }),
+                               memory_.capture([&] { sides[1] = address(node.getFalseExpr()); })};
+  // A pointer has one target, so a choice between two gets a copy, unless that is of a whole array that may change.
+  const bool is_const = type.isConstant(context_);
+  const bool is_copied = sides[0].to == sides[1].to && sides[0].id == sides[1].id
+                             ? sides[0].to == Pointer::To::object && is_const
+                             : is_const || !layout_of(type).has_array;
+  const auto side = [&](int i) {
+    append(memory_.statements(), std::move(effects[i]));
+    return is_copied ? load(sides[i], type) : of(sides[i]);
+  };
+  const Value result = conditional(chosen, [&] { return side(0); }, [&] { return side(1); },
+                                   is_copied ? type : context_.getPointerType(type));
+  return is_copied ? memory_.stand_in(materialize(result, type), layout_of(type), sides) : *result.at(0).pointer;
 }
 
 Pointer Reader::address(const clang::Expr* node) {
@@ -412,14 +451,7 @@ Pointer Reader::address(const clang::Expr* node) {
     const Pointer object = address(converted->getSubExpr());
     return converted->path_empty() ? object : base_address(object, *converted);
   }
-  if (const auto* choice = dyn_cast<clang::ConditionalOperator>(node)) {
-    if (node->getType().isConstQualified()) return materialize(value(node), node->getType());
-    const clang::QualType type = context_.getPointerType(node->getType());
-    return *conditional(choice->getCond(), [&] { return of(address(choice->getTrueExpr())); },
-                        [&] { return of(address(choice->getFalseExpr())); }, type)
-                .at(0)
-                .pointer;
-  }
+  if (const auto* choice = dyn_cast<clang::ConditionalOperator>(node)) return chosen_address(*choice);
   locate(node->getBeginLoc());
   memory_.refuse(
       isa<clang::StringLiteral>(node) ? "a string" : std::string("an expression of kind ") + node->getStmtClassName(),

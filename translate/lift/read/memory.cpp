@@ -7,6 +7,7 @@ namespace safetile::detail::port::lifter {
 namespace {
 
 constexpr std::size_t most_statements = 60000;
+constexpr const char* stale_reference = "a reference to either of two objects, one of which changes while it is in use";
 
 std::int64_t end_of(const Value& value) {
   std::int64_t end = 0;
@@ -91,7 +92,46 @@ int Memory::element_size(const Pointer& pointer) const {
   return pointer.to == Pointer::To::buffer ? size_of(kernel_.buffers[pointer.id].element) : 1;
 }
 
+void Memory::refuse_either_target() const {
+  refuse("a pointer that may point into either of two arrays",
+         "choose between the values, or between offsets in one array");
+}
+
+Pointer Memory::stand_in(const Pointer& copy, const Layout& layout, const std::vector<Pointer>& sources) {
+  StandIn made{{}, layout.size, loops_.size()};
+  for (const Pointer& source : sources) {
+    made.sources.emplace(source.to, source.id);
+    if (const auto inner = stand_ins_.find({source.to, source.id}); inner != stand_ins_.end())
+      made.sources.insert(inner->second.sources.begin(), inner->second.sources.end());
+  }
+  stand_ins_[{copy.to, copy.id}] = std::move(made);
+  return copy;
+}
+
+void Memory::note_read(const Pointer& pointer, std::int64_t size) {
+  const auto found = stand_ins_.find({pointer.to, pointer.id});
+  if (found == stand_ins_.end()) return;
+  StandIn& copy = found->second;
+  if (copy.is_stale) refuse(stale_reference, "copy the chosen value into a variable");
+  if (as_integer(pointer.bytes).value_or(0) + size > copy.size) refuse_either_target();
+  if (loops_.size() > copy.loops) copy.read_in_loop = loops_[copy.loops];
+}
+
+void Memory::note_write(const Pointer& pointer) {
+  const Target target{pointer.to, pointer.id};
+  if (stand_ins_.contains(target)) refuse_either_target();
+  for (auto& [own, copy] : stand_ins_) {
+    if (!copy.sources.contains(target)) continue;
+    copy.is_stale = true;
+    if (loops_.size() > copy.loops && loops_[copy.loops] == copy.read_in_loop)
+      refuse(stale_reference, "copy the chosen value into a variable");
+  }
+}
+
 Pointer Memory::advanced(Pointer pointer, const Expr& count, std::int64_t size) const {
+  if (const auto copy = stand_ins_.find({pointer.to, pointer.id});
+      copy != stand_ins_.end() && size >= copy->second.size && !is_number(count, 0))
+    refuse_either_target();
   const Expr steps = cast(Type::i64, count);
   const int unit = element_size(pointer);
   if (pointer.to == Pointer::To::buffer && size % unit == 0) {
@@ -103,7 +143,7 @@ Pointer Memory::advanced(Pointer pointer, const Expr& count, std::int64_t size) 
 }
 
 Expr Memory::distance(const Pointer& from, const Pointer& to) const {
-  if (from.to != to.to || from.id != to.id)
+  if (from.to != to.to || from.id != to.id || from.function != to.function)
     refuse("a comparison of pointers into different arrays", "decide this on the host, and pass a flag");
   return (to.elements - from.elements) * index(element_size(to)) + (to.bytes - from.bytes);
 }
@@ -112,9 +152,7 @@ Pointer Memory::chosen(const Expr& condition, const Pointer& a, const Pointer& b
   if (const auto known = as_integer(condition)) return *known != 0 ? a : b;
   const bool has_a = a.to != Pointer::To::nothing;
   const bool has_b = b.to != Pointer::To::nothing;
-  if (has_a && has_b && (a.to != b.to || a.id != b.id || a.function != b.function))
-    refuse("a pointer that may point into either of two arrays",
-           "choose between the values, or between offsets in one array");
+  if (has_a && has_b && (a.to != b.to || a.id != b.id || a.function != b.function)) refuse_either_target();
   Pointer result = has_a ? a : b;
   result.present = select(condition, has_a ? a.present : truth(false), has_b ? b.present : truth(false));
   if (has_a && has_b) {
@@ -147,6 +185,7 @@ std::pair<Expr, std::int64_t> Memory::locate(const Pointer& pointer, Type type) 
 Value Memory::load(const Pointer& pointer, const Layout& layout) {
   if (layout.fields.empty()) return {};
   check_target(pointer);
+  note_read(pointer, layout.size);
   Value value;
   if (pointer.to == Pointer::To::object) {
     for (const auto& [offset, condition] : candidates(pointer, layout.size)) {
@@ -183,6 +222,7 @@ Value Memory::load(const Pointer& pointer, const Layout& layout) {
 void Memory::store(const Pointer& pointer, const Value& value) {
   if (value.empty()) return;
   check_target(pointer);
+  note_write(pointer);
   if (pointer.to == Pointer::To::object) {
     for (const auto& [offset, condition] : candidates(pointer, end_of(value))) {
       if (is_number(condition, 1)) return store_object(pointer.id, offset, value);
@@ -216,6 +256,7 @@ void Memory::store(const Pointer& pointer, const Value& value) {
 Expr Memory::atomic(const Pointer& pointer, const std::string& how, const Expr& value, const Expr& expected) {
   if (pointer.to != Pointer::To::buffer || kernel_.buffers[pointer.id].space == Space::local)
     refuse("an atomic on a thread's own variable", "use plain arithmetic");
+  note_write(pointer);
   const auto [position, rest] = locate(pointer, value->type);
   const Type element = kernel_.buffers[pointer.id].element;
   const bool only_moves_bits = how == "exchange" || how == "compare_exchange";

@@ -41,6 +41,9 @@ class Memory {
   /// A thread's own object, which starts as `initial` and elsewhere as zeros.
   Pointer add_object(const std::string& name, const Layout& layout, const Value& initial, bool is_temporary);
 
+  /// Lets `copy` pass for a reference to one of `sources`, and refuses whatever could tell the difference.
+  Pointer stand_in(const Pointer& copy, const Layout& layout, const std::vector<Pointer>& sources);
+
   Pointer advanced(Pointer pointer, const Expr& count, std::int64_t size) const;
   /// In bytes.
   Expr distance(const Pointer& from, const Pointer& to) const;
@@ -77,6 +80,19 @@ class Memory {
     std::map<std::int64_t, PointerSlot> pointers;
   };
 
+  using Target = std::pair<Pointer::To, int>;
+  struct StandIn {
+    std::set<Target> sources;
+    std::int64_t size;
+    std::size_t loops;      ///< How many are around it.
+    int read_in_loop = -1;  ///< The outermost further loop that read it.
+    bool is_stale = false;
+  };
+
+  [[noreturn]] void refuse_either_target() const;
+  void note_read(const Pointer& pointer, std::int64_t size);
+  void note_write(const Pointer& pointer);
+
   Pointer add_array(const std::string& name, const Layout& layout, const Value& initial);
   Pointer read_slot(PointerSlot& slot) const;
   void write_slot(PointerSlot& slot, Pointer pointer);
@@ -101,6 +117,7 @@ class Memory {
   int loop_count_ = 0;
   std::size_t emitted_ = 0;
   std::vector<Object> objects_;
+  std::map<Target, StandIn> stand_ins_;
   std::set<int> untyped_;
   std::map<int, std::string> keys_;
 };

@@ -76,9 +76,7 @@ Pointer Memory::add_object(const std::string& name, const Layout& layout, const 
 }
 
 Pointer Memory::read_slot(PointerSlot& slot) const {
-  if (slot.moved_in_scope >= 0 && !left_scopes_.contains(slot.moved_in_scope))
-    refuse("a pointer that may point into either of two arrays",
-           "choose between the values, or between offsets in one array");
+  if (slot.moved_in_scope >= 0 && !left_scopes_.contains(slot.moved_in_scope)) refuse_either_target();
   Pointer pointer = slot.base;
   if (pointer.to == Pointer::To::nothing && loops_.size() > slot.loops) slot.unset_in_loop = loops_[slot.loops];
   if (pointer.to != Pointer::To::buffer) return pointer;

@@ -69,6 +69,7 @@ class Reader {
   Expr condition(const clang::Expr* node);
   Pointer pointer(const clang::Expr* node);
   Pointer address(const clang::Expr* node);
+  Pointer chosen_address(const clang::ConditionalOperator& node);
   void discard(const clang::Expr* node);
   Value load(const Pointer& from, clang::QualType type);
   Pointer materialize(const Value& contents, clang::QualType type, const std::string& name = "value");
@@ -79,7 +80,7 @@ class Reader {
   Value binary(const clang::BinaryOperator& node);
   Value pointer_arithmetic(const clang::BinaryOperator& node);
   Pointer update(const clang::Expr& node, Value* result);
-  Value conditional(const clang::Expr* test, const std::function<Value()>& a, const std::function<Value()>& b,
+  Value conditional(Expr chosen, const std::function<Value()>& a, const std::function<Value()>& b,
                     clang::QualType type);
   Value initializer_list(clang::QualType type, llvm::ArrayRef<clang::Expr*> parts, const clang::Expr* filler);
 

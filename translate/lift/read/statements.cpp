@@ -158,7 +158,11 @@ void Reader::return_statement(const clang::ReturnStmt& node) {
   if (given != nullptr && type->isVoidType()) {
     discard(given);
   } else if (given != nullptr) {
-    const Value result = memory_.kept(type->isReferenceType() ? Value{{0, nullptr, address(given)}} : value(given));
+    // Compilers make such a variable in the result's place, and run no constructor to get it there.
+    const clang::VarDecl* local = node.getNRVOCandidate();
+    const Value result = memory_.kept(type->isReferenceType() ? Value{{0, nullptr, address(given)}}
+                                      : local != nullptr && local->isNRVOVariable() ? load(address_of(*local), type)
+                                                                                    : value(given));
     if (frame().result) memory_.store(*frame().result, result);
     frame().returned = result;
   }
