@@ -86,6 +86,16 @@ TEST_CASE("ports keep the corners of C++: moved pointers, closures, signs, wrapp
              ContainsSubstring("st::mma") && ContainsSubstring("1.0F"));
 }
 
+TEST_CASE("ports wrap where the originals do, and keep what tells pointers and copies apart") {
+  check_file("corners", {"wrapping", "products_of_24_bits", "identities", "carried_in_shared_memory"});
+  CHECK(port_of(find("corners", "products_of_24_bits")).atomics.empty());
+  CHECK(port_of(find("corners", "refilled_shared_memory")).atomics.empty());
+  // The verifier seldom tries such large parameters.
+  CHECK_THAT(code_of("corners", "signs_of_parameters"),
+             ContainsSubstring("st::cast<std::int64_t>(wide) < 0") && ContainsSubstring("st::cast<int>(narrow) < i") &&
+                 ContainsSubstring("st::cast<int>(wide) < i") && ContainsSubstring("i + st::cast<int>(narrow) >= 0"));
+}
+
 TEST_CASE("a saxpy is one statement, and keeps its names and its comment") {
   const std::string code = code_of("control", "saxpy");
   CHECK_THAT(code, ContainsSubstring("st::Mut<float, 1024> y) {\ny.store(a * x.load_like(y) + y.load());\n}"));
@@ -169,7 +179,10 @@ TEST_CASE("any other refusal names its construct and its line") {
       {"two_closures", {"two objects of one lambda", 92}},
       {"copied_closure", {"copy of a mutable lambda", 97}},
       {"member_from_a_member", {"uses another member", 102}},
-      {"destructor_of_a_temporary", {"destructor of Guard", 108}}};
+      {"destructor_of_a_temporary", {"destructor of Guard", 108}},
+      {"beyond_a_chosen_element", {"either of two arrays", 111}},
+      {"reference_to_what_changes", {"changes while it is in use", 118}},
+      {"refused_in_an_intrinsic", {"pointer that is loaded", 121}}};
   for (const auto& [name, expected] : refusals) {
     const Refusal refusal = refusal_of(name);
     CHECK_THAT(refusal.construct, ContainsSubstring(expected.first));

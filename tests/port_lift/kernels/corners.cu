@@ -104,3 +104,95 @@ __global__ void product_with_a_filler(float* c, const half* a, const half* b) {
   for (int k = 0; k < 16; ++k) sum += (k < y ? __half2float(a[y * 16 + k]) : 1.0f) * __half2float(b[k * 16 + x]);
   c[y * 16 + x] = sum;
 }
+
+__global__ void wrapping(unsigned long long* out, const unsigned* in, long long wide, unsigned long long huge, int n) {
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  const unsigned far = i + 1000000;  // As in a launch that is large enough for these to overflow.
+  const unsigned cube = far * far * far;
+  unsigned long long sum = cube % 1000 + cube / 7 + (far << 7 << 7 >> 9) + min(far * 40503, 1u << 25);
+  sum = sum * 31 + static_cast<unsigned long long>(far * 65535) + static_cast<int>(far * 9973) % 10;
+  sum = sum * 31 + in[far * 40503 % 7] + in[(in[i] + 60000000) * 1001 % 7] + (far * 40503 < 1u << 25 ? 1 : 0);
+  sum = sum * 31 + static_cast<int>(i * (wide + 3000000000)) / 7 + static_cast<unsigned>(i * (wide << 30)) % 7;
+  const unsigned long long wider = far;
+  sum = sum * 31 + wider * wider * wider * wider % 1000;
+  for (unsigned k = far * 40503; k < far * 40503 + 3; ++k) sum += k % 7;
+  out[i] = sum * 2 + (static_cast<long long>(huge - 1000000) < 0 ? 1 : 0);
+}
+
+__global__ void signs_of_parameters(int* out, unsigned long long wide, unsigned narrow) {
+  const int i = threadIdx.x;
+  out[i] = (static_cast<long long>(wide) < 0) + 2 * (static_cast<int>(narrow) < i) + 4 * (static_cast<int>(wide) < i) +
+           8 * (i + static_cast<int>(narrow) >= 0);
+}
+
+__global__ void products_of_24_bits(unsigned* out, const int* in, int rows) {
+  const unsigned i = __umul24(blockIdx.x, blockDim.x) + threadIdx.x;
+  for (int row = 0; row < 2; ++row) {
+    if (i < rows) out[__mul24(i, 2) + row] = __umul24(i + 0x3000000, 40503) + __mul24(in[i] + 0x1800000, -3 - row);
+  }
+}
+
+struct Generation {
+  int count = 0;
+
+  Generation() = default;
+  __device__ Generation(const Generation& other) : count(other.count + 1) {}
+};
+
+struct Family {
+  Generation generation;
+  int ages[2] = {3, 4};
+};
+
+__device__ Family founded() {
+  Family family;
+  return family;
+}
+
+__device__ const int& larger(const int& a, const int& b) { return a < b ? b : a; }
+
+__global__ void identities(int* out, const int* a, const int* b) {
+  const int i = threadIdx.x;
+  const int* chosen = &(i % 2 == 0 ? a[i] : a[i + 3]);
+  int sum = chosen[1] + larger(a[i], b[i]) + larger(i, 7);
+  const int* p = a + i;
+  const int* q = i % 2 == 0 ? p : nullptr;
+  sum += p == q ? 100 : 0;
+  if (i % 4 < 2) p = nullptr;
+  if (i % 3 == 0) q = a + 1;
+  if (i % 5 == 0) q = nullptr;
+  sum += p != q ? 1000 : 0;
+  const Family first = founded();
+  const Family second = first;
+  const auto captured = [second] { return second.generation.count; };
+  out[i] = sum + 10000 * (second.generation.count + 3 * captured() + second.ages[1]);
+}
+
+__global__ void carried_in_shared_memory(int* out, const int* in, int n) {
+  __shared__ int total[256];
+  for (int row = blockIdx.x; row < n; row += gridDim.x) {
+    if (row < 2) total[threadIdx.x] = 0;
+    __syncthreads();
+    total[255 - threadIdx.x] += in[row * 256 + threadIdx.x];
+    __syncthreads();
+    out[row * 256 + threadIdx.x] = total[threadIdx.x];
+    __syncthreads();
+  }
+}
+
+__global__ void refilled_shared_memory(float* out, const float* in, int n) {
+  __shared__ float tile[16][33];
+  for (int row = blockIdx.x; row < n; row += gridDim.x) {
+    for (int k = threadIdx.x; k < 512; k += 256) {
+      if (k < n) {
+        tile[k / 32][k % 32] = in[row * 512 + k];
+      } else {
+        tile[k / 32][k % 32] = 0;
+      }
+    }
+    __syncthreads();
+    out[row * 256 + threadIdx.x] = tile[threadIdx.x % 16][threadIdx.x / 16 * 2];
+    __syncthreads();
+  }
+}

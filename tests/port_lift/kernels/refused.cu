@@ -106,3 +106,16 @@ __global__ void member_from_a_member(int* out) { out[threadIdx.x] = Maker{9}.end
 struct Guard { int* count; __device__ Guard(int* count) : count(count) {} __device__ ~Guard() { ++*count; } };
 
 __global__ void destructor_of_a_temporary(int* out) { *Guard(out + threadIdx.x).count = 1; }
+
+__global__ void beyond_a_chosen_element(int* out, const int* a, const int* b) {
+  out[threadIdx.x] = (&(threadIdx.x < 5 ? a[0] : b[0]))[1];
+}
+
+__global__ void reference_to_what_changes(int* out) {
+  int low = 5, own = threadIdx.x;
+  const int& least = own < low ? static_cast<const int&>(own) : low;
+  own = 0;
+  out[threadIdx.x] = least;
+}
+
+__global__ void refused_in_an_intrinsic(int* out, int* const* rows) { out[threadIdx.x] = *__ldg(rows); }
