@@ -88,8 +88,10 @@ TEST_CASE("ports keep the corners of C++: moved pointers, closures, signs, wrapp
 
 TEST_CASE("ports wrap where the originals do, and keep what tells pointers and copies apart") {
   check_file("corners", {"wrapping", "products_of_24_bits", "identities", "carried_in_shared_memory"});
-  CHECK(port_of(find("corners", "products_of_24_bits")).atomics.empty());
-  CHECK(port_of(find("corners", "refilled_shared_memory")).atomics.empty());
+  for (const char* name : {"products_of_24_bits", "refilled_shared_memory", "plane_after_a_loop"}) {
+    CAPTURE(name);
+    CHECK(port_of(find("corners", name)).atomics.empty());
+  }
   // The verifier seldom tries such large parameters.
   CHECK_THAT(code_of("corners", "signs_of_parameters"),
              ContainsSubstring("st::cast<std::int64_t>(wide) < 0") && ContainsSubstring("st::cast<int>(narrow) < i") &&

@@ -196,3 +196,12 @@ __global__ void refilled_shared_memory(float* out, const float* in, int n) {
     __syncthreads();
   }
 }
+
+__global__ void plane_after_a_loop(float* out, int width, int planes) {
+  int at = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int plane = 1; plane < planes; ++plane) {
+    out[at] = 0;
+    at += width;
+  }
+  out[at] = 1;
+}

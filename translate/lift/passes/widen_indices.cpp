@@ -219,7 +219,9 @@ class Widener {
     if (widens && (!value.is_equal || value.may_overflow)) return opaque(cast(expr->type, narrowed(from, value)));
     const bool may_change = size_of(expr->type) < size_of(from) || (!widens && is_signed(expr->type));
     if (may_change && !value.is_index) {
-      if (value.size.whole > largest_of(expr->type) && !is_within_address(expr, true))
+      // Such as how far a loop has moved an index. Another offset may well be a negative number in disguise.
+      const bool is_distance = from == Type::i64 && expr->args[0]->op != Op::parameter;
+      if (value.size.whole > largest_of(expr->type) && !is_within_address(expr, !is_distance))
         return opaque(named_cast(wrapping_cast, expr->type, value.expr));
       if (size_of(expr->type) < size_of(from)) return opaque(cast(expr->type, value.expr));
     }

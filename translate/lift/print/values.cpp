@@ -10,7 +10,7 @@ namespace {
 
 // The tile language does this by itself, beside an i64.
 bool widens(const Expr& expr) {
-  return expr->op == Op::cast && expr->type == Type::i64 && is_signed(expr->args[0]->type);
+  return is_named_cast(expr, "") && expr->type == Type::i64 && is_signed(expr->args[0]->type);
 }
 bool is_narrow_float(Type type) { return is_float(type) && size_of(type) < 4; }
 
