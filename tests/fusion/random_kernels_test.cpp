@@ -56,7 +56,8 @@ class Generator {
 
   template <int Rows, int Columns, int OwnedRows, int OwnedColumns>
   Op<> one_output(const Matrix& y, const Matrix& a, const Matrix& b) {
-    const Kernel kernel{"one", [](Mut<Word, OwnedRows, OwnedColumns> z, Words p, Words q, Index number, unsigned seed) {
+    const Kernel kernel{
+        "one", [](Mut<Word, OwnedRows, OwnedColumns> z, const Words& p, const Words& q, Index number, unsigned seed) {
       write_randomly<Rows, Columns>(z, p, q, number, seed);
     }, dice_.seed()};
     constexpr bool owns_rows = OwnedColumns == dyn;
@@ -77,7 +78,8 @@ class Generator {
   }
 
   Op<> two_outputs(const Matrix& y, const Matrix& z, const Matrix& x) {
-    const Kernel kernel{"two", [](Mut<Word, 2, 4> first, Mut<Word, 2, 4> second, Words p, Index number, unsigned seed) {
+    const Kernel kernel{"two",
+                        [](Mut<Word, 2, 4> first, Mut<Word, 2, 4> second, const Words& p, Index number, unsigned seed) {
       write_randomly<2, 4>(first, p, p, number, seed);
       write_randomly<2, 4>(second, p, p, number, seed + 1);
     }, dice_.seed()};
