@@ -110,6 +110,8 @@ bool is_number(const Expr& expr, std::int64_t value) { return as_integer(expr) =
 bool is_access(const Expr& expr) { return expr->op >= Op::load && expr->op <= Op::atomic; }
 bool is_named_cast(const Expr& expr, const char* name) { return expr->op == Op::cast && expr->name == name; }
 bool is_comparison(const Expr& expr) { return expr->op >= Op::eq && expr->op <= Op::le; }
+bool has_arms(const Expr& expr) { return expr->op >= Op::both && expr->op <= Op::select; }
+bool is_ring_operation(Op op) { return op == Op::add || op == Op::sub || op == Op::mul || op == Op::shl; }
 bool is_variable(const Expr& expr, int id) { return expr->op == Op::variable && expr->id == id; }
 bool is_wide_integer(Type type) { return is_integer(type) && size_of(type) >= 4; }
 

@@ -134,6 +134,10 @@ bool is_number(const Expr& expr, std::int64_t value);
 bool is_access(const Expr& expr);
 bool is_named_cast(const Expr& expr, const char* name);
 bool is_comparison(const Expr& expr);
+/// `&&`, `||` or `?:`, whose first operand decides which of the others count.
+bool has_arms(const Expr& expr);
+/// Its low bits depend on no higher ones, and it may overflow.
+bool is_ring_operation(Op op);
 bool is_variable(const Expr& expr, int id);
 bool is_wide_integer(Type type);
 bool same(const Expr& a, const Expr& b);

@@ -57,7 +57,7 @@ class Filling {
   bool run(const Expr& expr, const std::vector<int>& lanes, bool is_divided) {
     if (!contains(expr, [&](const Expr& part) { return is_own(part); })) return true;
     for (std::size_t i = 0; i < expr->args.size(); ++i) {
-      const bool is_arm = i > 0 && expr->op >= Op::both && expr->op <= Op::select;
+      const bool is_arm = i > 0 && has_arms(expr);
       if (!run(expr->args[i], is_arm ? among(lanes, expr->args[0], i == 1 && expr->op != Op::either) : lanes,
                is_divided))
         return false;

@@ -126,8 +126,7 @@ class Trial {
       return Cell{0, Certainty::lost};
     std::vector<Cells> operands;
     for (const Expr& arg : expr->args) {
-      const bool is_arm =
-          expr->op >= Op::both && expr->op <= Op::select && !operands.empty() && contains(arg, Op::load);
+      const bool is_arm = has_arms(expr) && !operands.empty() && contains(arg, Op::load);
       operands.push_back(is_arm
                              ? value(arg, narrowed(mask, operands[0], expr->op != Op::either && operands.size() == 1))
                              : value(arg, mask));

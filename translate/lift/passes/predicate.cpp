@@ -101,7 +101,7 @@ class Predicator {
   Expr masked(const Expr& expr, const Exprs& mask) {
     Exprs args;
     for (const Expr& arg : expr->args) {
-      const bool is_arm = expr->op >= Op::both && expr->op <= Op::select && !args.empty();
+      const bool is_arm = has_arms(expr) && !args.empty();
       const bool if_true = expr->op != Op::either && args.size() == 1;
       args.push_back(is_arm && contains(arg, Op::load) ? masked(arg, with(mask, if_true ? args[0] : invert(args[0])))
                                                        : masked(arg, mask));

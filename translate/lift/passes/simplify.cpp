@@ -89,9 +89,8 @@ class Propagator {
     };
     std::erase_if(fragile, [&](const auto& entry) {
       const auto has_it_in_arm = [&](const Expr& part) {
-        return part->op >= Op::both && part->op <= Op::select &&
-               std::any_of(part->args.begin() + 1, part->args.end(),
-                           [&](const Expr& arm) { return mentions(arm, entry.first); });
+        return has_arms(part) && std::any_of(part->args.begin() + 1, part->args.end(),
+                                             [&](const Expr& arm) { return mentions(arm, entry.first); });
       };
       return contains(entry.second, is_lane_exchange) && contains(entry.second, is_masked) &&
              contains(Statements(&statement, 1), has_it_in_arm);

@@ -42,8 +42,6 @@ Size size_after(Op op, Size a, Size b) {
   return {std::max(a.whole, b.whole)};
 }
 
-bool is_ring_operation(Op op) { return op == Op::add || op == Op::sub || op == Op::mul || op == Op::shl; }
-
 // An i64 whose low bits are those of some expression.
 struct Wide {
   Expr expr;

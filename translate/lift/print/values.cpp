@@ -73,8 +73,7 @@ Text KernelPrinter::function(const std::string& name, const Exprs& args) {
 
 Text KernelPrinter::plain_arithmetic(const Expr& expr, Text left, const Text& right) {
   // Counters and named constants are ints in C++, whatever their types here.
-  const bool grows = expr->op == Op::add || expr->op == Op::sub || expr->op == Op::mul || expr->op == Op::shl;
-  if (grows && (expr->type == Type::i64 || (expr->op == Op::shl && is_unsigned(expr->type)))) {
+  if (is_ring_operation(expr->op) && (expr->type == Type::i64 || (expr->op == Op::shl && is_unsigned(expr->type)))) {
     const Interval reach = algebra_.range(algebra_.of(expr));
     if (reach.low < INT32_MIN || reach.high > INT32_MAX)
       left = {fmt::format("static_cast<{}>({})", name_of(expr->type), left.code), Text::primary, true};

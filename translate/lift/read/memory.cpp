@@ -7,7 +7,6 @@ namespace safetile::detail::port::lifter {
 namespace {
 
 constexpr std::size_t most_statements = 60000;
-constexpr const char* stale_reference = "a reference to either of two objects, one of which changes while it is in use";
 
 std::int64_t end_of(const Value& value) {
   std::int64_t end = 0;
@@ -97,6 +96,11 @@ void Memory::refuse_either_target() const {
          "choose between the values, or between offsets in one array");
 }
 
+void Memory::refuse_stale_reference() const {
+  refuse("a reference to either of two objects, one of which changes while it is in use",
+         "copy the chosen value into a variable");
+}
+
 Pointer Memory::stand_in(const Pointer& copy, const Layout& layout, const std::vector<Pointer>& sources) {
   StandIn made{{}, layout.size, loops_.size()};
   for (const Pointer& source : sources) {
@@ -112,7 +116,7 @@ void Memory::note_read(const Pointer& pointer, std::int64_t size) {
   const auto found = stand_ins_.find({pointer.to, pointer.id});
   if (found == stand_ins_.end()) return;
   StandIn& copy = found->second;
-  if (copy.is_stale) refuse(stale_reference, "copy the chosen value into a variable");
+  if (copy.is_stale) refuse_stale_reference();
   if (as_integer(pointer.bytes).value_or(0) + size > copy.size) refuse_either_target();
   if (loops_.size() > copy.loops) copy.read_in_loop = loops_[copy.loops];
 }
@@ -123,8 +127,7 @@ void Memory::note_write(const Pointer& pointer) {
   for (auto& [own, copy] : stand_ins_) {
     if (!copy.sources.contains(target)) continue;
     copy.is_stale = true;
-    if (loops_.size() > copy.loops && loops_[copy.loops] == copy.read_in_loop)
-      refuse(stale_reference, "copy the chosen value into a variable");
+    if (loops_.size() > copy.loops && loops_[copy.loops] == copy.read_in_loop) refuse_stale_reference();
   }
 }
 

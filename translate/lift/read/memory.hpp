@@ -90,6 +90,7 @@ class Memory {
   };
 
   [[noreturn]] void refuse_either_target() const;
+  [[noreturn]] void refuse_stale_reference() const;
   void note_read(const Pointer& pointer, std::int64_t size);
   void note_write(const Pointer& pointer);
 
