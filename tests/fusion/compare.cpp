@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
-#include <string>
 
 namespace safetile::test {
 namespace {
@@ -55,12 +53,10 @@ void check_fusion(const Device& device, const Pipeline& pipeline, int launches, 
   CHECK(fusion.error <= tolerance);
 }
 
-Seeds fuzz_seeds(unsigned usual) {
-  const auto setting = [](const char* name, unsigned otherwise) {
-    const char* const text = std::getenv(name);
-    return text != nullptr ? static_cast<unsigned>(std::stoul(text)) : otherwise;
-  };
-  return {setting("SAFETILE_FUZZ_SEED", 0), setting("SAFETILE_FUZZ_COUNT", usual * (is_full_run() ? 20 : 1))};
+Seeds fuzz_seeds(int usual) {
+  const unsigned first = setting("SAFETILE_FUZZ_SEED", 0);
+  const unsigned count = setting("SAFETILE_FUZZ_COUNT", usual * (is_full_run() ? 20 : 1));
+  return {first, count};
 }
 
 }  // namespace safetile::test

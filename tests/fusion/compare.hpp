@@ -76,7 +76,7 @@ struct Seeds {
 };
 
 /// From SAFETILE_FUZZ_SEED and SAFETILE_FUZZ_COUNT. By default there are `usual`, or 20 times as many in a full run.
-Seeds fuzz_seeds(unsigned usual);
+Seeds fuzz_seeds(int usual);
 
 /// Sums may be taken in another order.
 inline constexpr double summing = 1e-5;

@@ -3,7 +3,6 @@
 #include <safetile/errors.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 #include <thread>
 
@@ -16,10 +15,7 @@
 namespace safetile::detail::fuzz {
 namespace {
 
-int setting(const char* name, int otherwise) {
-  const char* const text = std::getenv(name);
-  return text == nullptr || *text == '\0' ? otherwise : std::stoi(text);
-}
+using test::setting;
 
 void check_campaign(std::vector<Device> devices, int usual_count, bool compares) {
   const int seed = setting("SAFETILE_FUZZ_SEED", -1);

@@ -1,7 +1,5 @@
 // Random kernels that share arrays between their threads. The simulator finds any race that a missing barrier leaves,
 // and the reference device says what each element should be.
-#include <cstdlib>
-
 #include "tests/lanes/suite.hpp"
 
 namespace safetile::testing {
@@ -221,14 +219,9 @@ void compare_with_reference(unsigned seed) {
   }
 }
 
-unsigned from_environment(const char* name, unsigned otherwise) {
-  const char* const text = std::getenv(name);
-  return text == nullptr ? otherwise : static_cast<unsigned>(std::stoul(text));
-}
-
 TEST_CASE("random kernels that share arrays between threads match the reference") {
-  const unsigned first = from_environment("SAFETILE_FUZZ_SEED", 0);
-  const unsigned count = from_environment("SAFETILE_FUZZ_COUNT", test::is_full_run() ? 400 : 40);
+  const unsigned first = test::setting("SAFETILE_FUZZ_SEED", 0);
+  const unsigned count = test::setting("SAFETILE_FUZZ_COUNT", test::is_full_run() ? 400 : 40);
   constexpr std::array shapes{compare_with_reference<128>, compare_with_reference<4, 16>, compare_with_reference<96>,
                               compare_with_reference<6, 12>};
   for (unsigned seed = first; seed < first + count; ++seed) shapes[seed % shapes.size()](seed);

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <string>
 #include <string_view>
 
 #include "jit/targets.hpp"
@@ -42,5 +43,10 @@ const std::vector<Device>& devices() {
 }
 
 bool is_full_run() { return environment("SAFETILE_FULL") == "1"; }
+
+int setting(const char* name, int otherwise) {
+  const std::string text(environment(name));
+  return text.empty() ? otherwise : std::stoi(text);
+}
 
 }  // namespace safetile::test

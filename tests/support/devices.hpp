@@ -13,6 +13,9 @@ const std::vector<Device>& devices();
 /// Whether SAFETILE_FULL asks for the long sweeps.
 bool is_full_run();
 
+/// The number in an environment variable, or `otherwise` if that is unset or empty.
+int setting(const char* name, int otherwise);
+
 /// A real NVIDIA GPU, which has time for shapes that fill it.
 inline bool is_cuda(const Device& device) { return device.name().starts_with("cuda"); }
 
