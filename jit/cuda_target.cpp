@@ -5,7 +5,6 @@
 #ifdef SAFETILE_HAS_CUDA
 #include "backends/cuda/compile.hpp"
 #include "backends/cuda/device.hpp"
-#include "backends/cuda/driver.hpp"
 #include "backends/gpu/runtime/copy_kernels.hpp"
 #include "backends/gpu/runtime/graph.hpp"
 #include "jit/cache/disk_cache.hpp"

@@ -19,6 +19,12 @@ int count_gpus() {
   }
 }
 
+std::string describe_driver() {
+  int version = 0;
+  check(driver().cuDriverGetVersion(&version), "tell its version");
+  return fmt::format("driver for CUDA {}.{}", version / 1000, version % 1000 / 10);
+}
+
 Device open_device(int index, Compiler compiler) {
   return gpu::open_once(fmt::format("cuda:{}", index), [&] {
     std::unique_ptr<const gpu::Chip> chip = open_chip(index);

@@ -40,12 +40,6 @@ const Driver& driver() {
   return *api;
 }
 
-std::string describe_driver() {
-  int version = 0;
-  check(driver().cuDriverGetVersion(&version), "tell its version");
-  return fmt::format("driver for CUDA {}.{}", version / 1000, version % 1000 / 10);
-}
-
 void fail(CUresult result, std::string_view action) {
   throw DeviceError(fmt::format("CUDA could not {}: {}", action, explain(driver(), result)));
 }

@@ -77,9 +77,6 @@ struct Driver {
 /// The initialised driver. Throws DeviceError, with what to install, if there is none.
 const Driver& driver();
 
-/// Such as "driver for CUDA 13.0".
-std::string describe_driver();
-
 /// Throws the DeviceError "CUDA could not <action>: ...".
 [[noreturn]] void fail(CUresult result, std::string_view action);
 
