@@ -67,6 +67,26 @@ class WithCuPy(unittest.TestCase):
             kernels.swiglu(out, gate + 1, up)
             check(out.get(), random_matrix(0) + 1, random_matrix(1))
 
+    def test_in_its_graph(self):
+        import cupy
+
+        with cupy.cuda.Stream(non_blocking=True) as stream:
+            out, gate, up = (cupy.asarray(random_matrix(seed)) for seed in range(3))
+            stream.begin_capture()
+            kernels.swiglu(out, gate, up)
+            graph = stream.end_capture()
+            gate.set(random_matrix(3))
+            graph.launch()
+            check(out.get(), random_matrix(3), random_matrix(2))
+
+    def test_managed_memory(self):
+        import cupy
+
+        with cupy.cuda.using_allocator(cupy.cuda.malloc_managed):
+            out, gate = cupy.asarray(random_matrix(0)), cupy.asarray(random_matrix(1))
+        kernels.swiglu(out, gate, cupy.asarray(random_matrix(2)))
+        check(out.get(), random_matrix(1), random_matrix(2))
+
 
 @needs("torch")
 class WithTorchOnCpu(unittest.TestCase):
@@ -132,6 +152,30 @@ class WithTorchOnGpu(WithTorchOnCpu):
             graph.replay()
             self.assert_right(out, gate, up)
         kernels.check_errors()
+
+    def test_forward_and_backward_in_graphs_that_torch_compile_records(self):
+        compiled = torch.compile(lambda gate, up: swiglu(gate * 2, up).sum(), fullgraph=True, mode="reduce-overhead")
+        for _ in range(4):
+            gate, up = self.inputs()
+            compiled(gate, up).backward()
+            self.assert_right(up.grad, gate * 2, torch.ones_like(up))
+
+    @needs("cupy")
+    def test_with_an_output_of_cupys_that_is_read_on_another_stream(self):
+        import cupy
+
+        gate, up = (torch.from_numpy(random_matrix(seed)).cuda() for seed in range(2))
+        with cupy.cuda.Stream(non_blocking=True):
+            out = cupy.zeros(gate.shape, np.float32)
+            kernels.swiglu(out, up, gate)
+            torch.cuda._sleep(200_000_000)
+            kernels.swiglu(out, gate, up)
+            check(out.get(), random_matrix(0), random_matrix(1))
+
+    def test_pinned_tensors_are_in_host_memory(self):
+        out, gate, up = torch.randn(3, 2, 8).pin_memory()
+        kernels.swiglu(out, gate, up)
+        self.assert_right(out, gate, up)
 
     def test_a_tensor_on_another_device_is_refused(self):
         gate, up = self.inputs(shape=(2, 8))
