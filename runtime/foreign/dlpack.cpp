@@ -15,10 +15,11 @@ namespace {
 using dlpack::Place;
 
 struct KnownType {
-  DType dtype;
-  std::uint8_t code;
+  constexpr KnownType(DType ours, std::uint8_t code)
+      : dtype(ours), type{code, static_cast<std::uint8_t>(8 * size_of(ours))} {}
 
-  dlpack::Type type() const { return {code, static_cast<std::uint8_t>(8 * size_of(dtype))}; }
+  DType dtype;
+  dlpack::Type type;
 };
 
 // tf32 comes last: it is exported as the float that it is, and no float is imported as one.
@@ -93,7 +94,7 @@ Header& make_export(const TensorData& tensor, bool is_writable, const Stream* co
   made->header.tensor = {.data = layout.size() > 0 ? address_of(tensor) : nullptr,
                          .device = place_of(tensor.storage->backend(), tensor.storage->is_pinned()),
                          .rank = layout.rank,
-                         .type = std::ranges::find(known_types, tensor.dtype, &KnownType::dtype)->type(),
+                         .type = std::ranges::find(known_types, tensor.dtype, &KnownType::dtype)->type,
                          .shape = layout.extents.data(),
                          .strides = layout.strides.data()};
   made->header.context = made;

@@ -108,6 +108,7 @@ struct Array {
   nb::handle object;
   const Producer* producer;
   dlpack::Tensor tensor{};
+  DType dtype = DType::none;
   bool is_read_only = false;
   nb::object capsule{};
 
@@ -117,6 +118,7 @@ struct Array {
   /// stream a tensor needs no owner. One would only keep activations from being reused.
   void describe() {
     if (producer->api->describe(object.ptr(), &tensor) != 0) throw nb::python_error();
+    dtype = dtype_for(tensor.type);
   }
 
   /// For any other. Its library makes `stream`, unless that is None, wait for the elements.
@@ -134,6 +136,7 @@ struct Array {
     }
     const Managed exported = managed();
     tensor = exported.tensor();
+    dtype = dtype_for(tensor.type);
     // DLPack 0.x has no flags, so only the libraries whose arrays are known to be writable are taken at their word.
     const bool is_fixed = exported.versioned != nullptr
                               ? (exported.versioned->flags & (dlpack::read_only | dlpack::is_copy)) != 0
@@ -143,7 +146,7 @@ struct Array {
 
   /// Called once, and takes over the capsule.
   TensorData take(const Device& device) {
-    TensorData view = view_dlpack(tensor, device, dtype_for(tensor.type), tensor.rank);
+    TensorData view = view_dlpack(tensor, device, dtype, tensor.rank);
     if (!capsule.is_valid()) return view;
     const Managed exported = managed();
     PyCapsule_SetName(capsule.ptr(), exported.versioned != nullptr ? "used_dltensor_versioned" : "used_dltensor");

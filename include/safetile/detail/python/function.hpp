@@ -147,13 +147,13 @@ class Function {
     const auto fits = [](const Slot& slot, const Array& array) {
       const Parameter& parameter = slot.parameter;
       if (slot.bind_number != nullptr) return !array.is_array() && is_number_for(parameter.dtype, array.object);
-      return array.is_array() && array.tensor.rank == parameter.rank && dtype_for(array.tensor.type) == parameter.dtype;
+      return array.is_array() && array.tensor.rank == parameter.rank && array.dtype == parameter.dtype;
     };
     for (const Overload& overload : overloads_) {
       if (std::equal(overload.slots.begin(), overload.slots.end(), arrays.begin(), arrays.end(), fits)) return overload;
     }
     const std::string given = list(arrays, [](const Array& array) {
-      if (array.is_array()) return spell(dtype_for(array.tensor.type), array.tensor.rank);
+      if (array.is_array()) return spell(array.dtype, array.tensor.rank);
       return std::string(nb::inst_name(array.object).c_str());
     });
     raise(PyExc_TypeError, name_ + " was given " + given + ", but takes\n" + signatures());
