@@ -11,6 +11,8 @@ from .kernels import swiglu_backward as backward_kernel
 
 def _rows(tensor: torch.Tensor) -> torch.Tensor:
     """As a matrix. The kernels take any strides, so this seldom copies."""
+    if tensor.dim() == 2:
+        return tensor
     return tensor.reshape(math.prod(tensor.shape[:-1]), math.prod(tensor.shape[-1:]))
 
 
