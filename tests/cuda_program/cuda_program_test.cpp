@@ -23,8 +23,8 @@ void check(cudaError_t status) {
 
 /// Holds a stream back, so that work which is not ordered after it would overtake it.
 void delay(cudaStream_t stream) {
-  check(cudaLaunchHostFunc(
-      stream, [](void* /*unused*/) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); }, nullptr));
+  check(cudaLaunchHostFunc(stream, [](void* /*unused*/) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); },
+                           nullptr));
 }
 
 Ints read(const void* line, cudaStream_t stream) {
