@@ -108,7 +108,7 @@ TEST_CASE("DLPack's streams order both ways with no wait on the host") {
   launch(pick, partition(z), x, 3).async();
 
   DLManagedTensorVersioned* const managed = to_dlpack(z, stream);
-  const detail::dlpack::Tensor& tensor = detail::Managed(managed).tensor();
+  const detail::dlpack::Tensor tensor = detail::Managed(managed).tensor();
   CHECK(static_cast<int>(tensor.device.place) == (vendor().prefix == "cuda" ? 2 : 10));
   auto* const data = static_cast<int*>(tensor.data);
   CHECK(data[1] != 3);
